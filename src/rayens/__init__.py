@@ -1,0 +1,1 @@
+"""Train ensembles of small image classifiers, on one machine or a Ray cluster."""
