@@ -1,0 +1,3 @@
+from rayens.cli import main
+
+main()

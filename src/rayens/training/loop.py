@@ -1,0 +1,67 @@
+"""The one training loop. The local engine, a Ray Train worker and a Tune trial all run it."""
+
+import math
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from time import perf_counter
+
+import torch
+
+from rayens.augment import Shard, ShardSpec
+from rayens.data.splits import Examples
+from rayens.errors import TrainingError
+from rayens.training.events import Event, Failed, Progress, Saved
+from rayens.training.job import Job
+from rayens.training.learner import Learner
+from rayens.training.plan import plan_epochs
+
+ShardSource = Callable[[list[ShardSpec]], Iterable[Shard]]
+
+
+def train_member(
+    job: Job, examples: Examples, source: ShardSource, device: torch.device, capture: bool = False
+) -> Iterator[Progress | Saved]:
+    """Train from the job's checkpoint on. The caller decides what to save and what to show."""
+    learner = Learner(job, examples, device, capture)
+    plan = plan_epochs(job.recipe, job.header.member, examples)
+    remaining = plan[len(learner.header.history) :]
+    shards = iter(source([lesson.shard for epoch in remaining for lesson in epoch.lessons]))
+    seen = sum(record.images for record in learner.header.history)
+    loss, clock = None, perf_counter()
+
+    for epoch in remaining:
+        total_loss = 0.0
+        for lesson in epoch.lessons:
+            asked = perf_counter()
+            shard = next(shards)
+            waited, images = perf_counter() - asked, len(shard.images)
+            pending_loss = learner.learn(shard, lesson)
+            seen, seconds, clock = seen + images, perf_counter() - clock, perf_counter()
+            # Reading the loss waits for the device, so other members get their turn first.
+            yield Progress(job.name, epoch.number, seen, loss, images, seconds, waited)
+            if not math.isfinite(loss := pending_loss.item()):
+                raise TrainingError(
+                    f"the loss became {loss} in epoch {epoch.number}. Lower optimizer.rate"
+                )
+            total_loss += loss * images
+
+        learner.end_epoch(epoch, total_loss / epoch.images)
+        if epoch.number == job.recipe.epochs:
+            learner.return_to_best()
+            if job.recipe.refit:
+                yield learner.saved("before-refit")
+                learner.begin_refit()
+        yield learner.saved("finished" if epoch is plan[-1] else "unfinished")
+
+
+def attempt(job: Job, events: Iterator[Event]) -> Iterator[Event]:
+    """The job's events, with an error turned into the last of them."""
+    try:
+        yield from events
+    except TrainingError as error:
+        yield Failed(job.name, str(error), retry=False)
+    except (torch.OutOfMemoryError, MemoryError):
+        advice = "Lower the batch size (--set batch_size=64), or use --device cpu"
+        yield Failed(job.name, f"it ran out of memory. {advice}", retry=False)
+    except Exception as error:
+        yield Failed(job.name, f"{type(error).__name__}: {error}", traceback.format_exc())
