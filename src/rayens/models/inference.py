@@ -11,10 +11,18 @@ _BATCH_PIXELS = {"cpu": 200_000}  # A CPU is fastest while the activations stay 
 
 
 @torch.no_grad()
-def logits_of(network: nn.Module, images: NDArray[np.uint8], device: torch.device) -> Tensor:
-    """[N, classes], on the CPU, with dropout off and batch norm frozen."""
+def logits_of(
+    network: nn.Module,
+    images: NDArray[np.uint8],
+    device: torch.device,
+    dtype: torch.dtype | None = None,
+) -> Tensor:
+    """[N, classes], on the CPU, with dropout off and batch norm frozen.
+
+    `dtype` is the format to compute in; by default the device's fastest.
+    """
     size = max(1, _BATCH_PIXELS.get(device.type, 2_000_000) // images[0].size)
     network.eval()
-    with autocast(device, fast_dtype(device)):
+    with autocast(device, dtype or fast_dtype(device)):
         batches = (images[start : start + size] for start in range(0, len(images), size))
         return torch.cat([network(torch.tensor(batch, device=device)).cpu() for batch in batches])
