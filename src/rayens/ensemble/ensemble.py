@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from rayens.data import Split, read_split
+from rayens.data import Labels, Source, Split, read_split
 from rayens.data.dataset import Pixels
 from rayens.ensemble.member import Member, Places, Probabilities, member_files
 from rayens.ensemble.metrics import Flags
 from rayens.errors import InputError
 from rayens.hardware import choose_device, fast_dtype
+from rayens.run import MemberFolder
 from rayens.schema import Layout, Schema
 
 Precision = Literal["auto", "float32"]
@@ -85,14 +86,25 @@ class Ensemble:
             return texts
         return numbers if (numbers.astype(str) == texts).all() else texts  # "007" is no number.
 
-    def predict(self, images: Any, layout: Layout | None = None) -> NDArray[Any]:
+    @property
+    def names(self) -> list[str]:
+        """Each member's file name, or as much more of its path as tells it from the others."""
+        paths = [str(member.location).partition("?")[0].split("/") for member in self.members]
+        paths = [[part for part in path if part not in get_args(MemberFolder)] for path in paths]
+        for depth in range(1, max(map(len, paths))):
+            names = ["/".join(path[-depth:]).removesuffix(".safetensors") for path in paths]
+            if len(set(names)) == len(names):
+                return names
+        return [str(member.location) for member in self.members]
+
+    def predict(self, images: Source, layout: Layout | None = None) -> NDArray[Any]:
         """The likeliest label of each image. Takes what `probabilities` takes."""
         split = self.read(images, layout)
         choices = [each.mean(axis=0).argmax(axis=1) for _, each in self.chunks(split.images)]
-        return self.classes[np.concatenate(choices)]
+        return np.asarray(self.classes[np.concatenate(choices)])
 
     def probabilities(
-        self, images: Any, layout: Layout | None = None, progress: Progress | None = None
+        self, images: Source, layout: Layout | None = None, progress: Progress | None = None
     ) -> Probabilities:
         """[N, classes], for an array, a tensor, a data frame or a path."""
         split = self.read(images, layout)
@@ -101,16 +113,11 @@ class Ensemble:
             result[rows] = each.mean(axis=0)
         return result
 
-    def read(self, images: Any, layout: Layout | None = None, labels: Any = None) -> Split:
-        """The images as the members need them."""
-        if not isinstance(images, Split):
-            return read_split(images, self.schema, labels=labels, layout=layout or Layout())
-        if images.images.shape[1:] != self.schema.shape:
-            found = "×".join(map(str, images.images.shape[1:]))
-            raise InputError(
-                f"The checkpoints take {_shape(self.schema)} images, and {images.origin} has {found}."
-            )
-        return images
+    def read(
+        self, images: Source, layout: Layout | None = None, labels: Labels | None = None
+    ) -> Split:
+        """The images as the members need them. Of a folder with several splits, the test split."""
+        return read_split(images, self.schema, labels=labels, layout=layout or Layout())
 
     def chunks(
         self, images: Pixels, counted: Flags | None = None, progress: Progress | None = None

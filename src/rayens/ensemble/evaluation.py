@@ -16,6 +16,8 @@ class Score(Finding):
 
 
 class MemberScore(Finding):
+    name: str
+    """As much of the file's path as tells it from the others."""
     checkpoint: str
     parameters: int
     images: int
@@ -45,6 +47,8 @@ class SizeScore(Finding):
 class Evaluation(Score):
     """An ensemble's score on labelled images."""
 
+    data: str
+    """Where the images came from."""
     nll: float
     """Mean negative log-likelihood of the true label, in nats."""
     brier: float

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import nn
 
 from rayens.checkpoint import Checkpoint
 from rayens.data.dataset import Pixels
 from rayens.errors import InputError
 from rayens.models import Classifier, build_classifier
-from rayens.models.folding import folded
+from rayens.models.folding import fold_layers
 from rayens.models.inference import logits_of
 from rayens.recipes.network import is_import_path
-from rayens.run import Run
+from rayens.run import MemberFolder, Run
 from rayens.storage import Location, PathLike
 
 Probabilities = NDArray[np.float32]
@@ -35,35 +36,58 @@ class Member:
     def load(cls, location: Location, device: torch.device, trust_code: bool) -> Self:
         checkpoint = Checkpoint.from_bytes(location.read(), str(location))
         header = checkpoint.header
-        if is_import_path(header.architecture.network) and not trust_code:
+        imported = is_import_path(header.architecture.network)
+        if imported and not trust_code:
             raise InputError(
                 f"{location} needs the Python code {header.architecture.network}, and importing "
                 "it would run it. If you trust it, add --trust-code (in Python, trust_code=True)."
             )
-        try:
-            with torch.random.fork_rng(devices=[]):
-                network = build_classifier(header.architecture, header.data)
-            network.load_state_dict(checkpoint.weights)
-        except InputError:
-            raise
-        except (RuntimeError, ValueError) as error:
-            raise InputError(
-                f"The weights in {location} do not fit the network that it describes. "
-                "Was the file edited, or has the network's code changed since training?"
-            ) from error
-        parameters = sum(each.numel() for each in network.parameters())
-        return cls(location, checkpoint, parameters, folded(network).to(device), device)
+        with torch.random.fork_rng(devices=[]):
+            classifier = _rebuild(checkpoint, location)
+        parameters = sum(each.numel() for each in classifier.parameters())
+        if isinstance(classifier.network, nn.Sequential) and not imported:
+            classifier.network = fold_layers(classifier.network)
+        return cls(location, checkpoint, parameters, classifier.to(device), device)
+
+    @property
+    def calibrated(self) -> bool:
+        return self.checkpoint.header.temperature != 1
+
+    @property
+    def from_before_refit(self) -> bool:
+        return self.location.parent.name == "before-refit"
 
     @property
     def run(self) -> Run | None:
         """The run in whose folder the file lies."""
         run = Run(self.location.parent.parent)
-        inside = self.location.parent.name in ("members", "before-refit", "unfinished")
+        inside = self.location.parent.name in get_args(MemberFolder)
         return run if inside and run.exists() else None
 
     def probabilities(self, images: Pixels, dtype: torch.dtype) -> Probabilities:
         logits = logits_of(self.network, images, self.device, dtype)
         return (logits / self.checkpoint.header.temperature).softmax(dim=1).numpy()
+
+
+def _rebuild(checkpoint: Checkpoint, location: Location) -> Classifier:
+    """The trained network, once it has shown on a blank image that it gives probabilities."""
+    header = checkpoint.header
+    advice = "Was the file edited, or has the network's code changed since training?"
+    try:
+        classifier = build_classifier(header.architecture, header.data)
+        classifier.load_state_dict(checkpoint.weights)
+        blank = np.zeros((1, *header.data.shape), np.uint8)
+        logits = logits_of(classifier, blank, torch.device("cpu"), torch.float32)
+    except InputError as error:
+        raise InputError(f"{location}: {error}") from error
+    except (RuntimeError, ValueError, KeyError) as error:
+        raise InputError(
+            f"The weights in {location} do not fit the network that it describes. {advice}"
+        ) from error
+    sound = logits.isfinite().all() and header.temperature > 0
+    if not sound or logits.shape != (1, len(header.data.classes)):
+        raise InputError(f"{location} gives no probability for each of its classes. {advice}")
+    return classifier
 
 
 def member_files(places: Iterable[Places]) -> list[Location]:

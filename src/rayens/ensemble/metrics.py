@@ -37,8 +37,9 @@ def wilson_interval(right: int, images: int) -> tuple[float, float]:
 
 
 def probability_of(probabilities: Probabilities, classes: Integers) -> Floats:
-    """What each image's row gives to that image's class."""
-    return probabilities[np.arange(len(classes)), classes].astype(np.float64)
+    """What each image's row gives to that image's class: nothing, to an unknown one (-1)."""
+    given = probabilities[np.arange(len(classes)), classes].astype(np.float64)
+    return np.where(classes < 0, 0, given)
 
 
 def nll(probabilities: Probabilities, targets: Integers) -> float:

@@ -1,0 +1,1 @@
+"""Pictures and pages for people: the HTML report, and contact sheets."""
