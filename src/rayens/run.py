@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -21,7 +21,7 @@ from rayens.storage import Location, PathLike
 
 MemberFolder = Literal["members", "unfinished", "before-refit"]
 _RESULTS = {"metrics.json", "history.csv", "submission.csv", "out-of-fold.csv", "report.html"}
-_OURS = _RESULTS | {"recipe.toml", "members", "unfinished", "before-refit", "splits"}
+_OURS = _RESULTS | {"recipe.toml", "effort.json", "members", "unfinished", "before-refit", "splits"}
 
 
 class Manifest(Record):
@@ -33,6 +33,14 @@ class Manifest(Record):
     fingerprint: str
     recipe: Recipe
     teachers: str | None = None  # a digest of the ensemble that a pseudo-labelled run starts from
+
+
+class Effort(Record):
+    """`effort.json`: the time that the members have spent on their shards, over all attempts."""
+
+    seconds: float = 0
+    waited: float = 0  # of those seconds, to get the shards
+    cpu_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -67,14 +75,22 @@ class Run:
                     f"{self.folder} is not a run, and a run would replace its {min(taken)}. "
                     "Choose another --out."
                 )
-            if stored != manifest:
+            if news := not stored or stored.recipe.members < manifest.recipe.members:
                 self.write("run.json", manifest.model_dump_json(indent=2).encode())
-            if stored != manifest or not (self.folder / "recipe.toml").is_file():
+            if news or not (self.folder / "recipe.toml").is_file():
                 self.write("recipe.toml", to_toml(manifest.recipe).encode())
             yield
 
     def write(self, name: str, content: bytes) -> None:
         (self.folder / name).write(content)
+
+    def effort(self) -> Effort:
+        file = self.folder / "effort.json"
+        return Effort.model_validate_json(file.read()) if file.is_file() else Effort()
+
+    def results(self) -> list[str]:
+        """The names of the result files that are there."""
+        return sorted(_RESULTS & set(self.folder.names()))
 
     def member_file(self, member: int, folder: MemberFolder = "members") -> Location:
         return self.folder / folder / f"member-{member}.safetensors"
@@ -92,8 +108,8 @@ class Run:
         return [before.get(number, file) for number, file in self.members().items()]
 
     def headers(self) -> list[Header]:
-        """Of each member's latest checkpoint, finished or not."""
-        files = sorted((self.members("unfinished") | self.members()).items())
+        """Of the finished members."""
+        files = self.members().items()
         return [Checkpoint.from_bytes(file.read(), str(file)).header for _, file in files]
 
     def write_history(self, headers: Iterable[Header]) -> None:
@@ -129,7 +145,9 @@ class Run:
 
     def _check_same(self, stored: Manifest, wanted: Manifest) -> None:
         old, new = flatten(stored.recipe.identity()), flatten(wanted.recipe.identity())
-        settings = [f"{key} is {old[key]} there and {new[key]} here" for key in old if old[key] != new[key]]
+        settings = [
+            f"{key} is {old[key]} there and {new[key]} here" for key in old if old[key] != new[key]
+        ]
         split_alike = all(old[key] == new[key] for key in ("validation", "folds"))
         if stored.teachers != wanted.teachers:
             difference = "with other pseudo-labels" if stored.teachers else "without pseudo-labels"
@@ -147,6 +165,14 @@ class Run:
         else:
             return
         raise InputError(f"{self.folder} holds a run {difference}. Choose another --out.")
+
+
+@contextmanager
+def claim_all(manifests: Mapping[Run, Manifest]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for run, manifest in manifests.items():
+            stack.enter_context(run.claim(manifest))
+        yield
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from rayens.augment.distort import distort
 from rayens.augment.randomness import image_keys, seed_of
+from rayens.data.splits import Examples
 from rayens.hardware import torch_threads
 from rayens.recipes import Augment
 
@@ -39,10 +40,10 @@ class Shard:
 class ShardMaker:
     """Holds the labelled images on a device, and makes shards there."""
 
-    def __init__(self, images: object, targets: object, folds: object, device: torch.device):
+    def __init__(self, examples: Examples, device: torch.device) -> None:
         with warnings.catch_warnings(action="ignore"):  # Ray's arrays are read-only; so are we.
-            self.images, self.targets = (torch.as_tensor(a).to(device) for a in (images, targets))
-            self.folds = torch.as_tensor(folds)
+            self.images = torch.from_numpy(examples.images).to(device)
+        self.examples, self.targets = examples, torch.tensor(examples.targets, device=device)
         self._order = lru_cache(maxsize=8)(self._shuffle)
 
     def __call__(self, spec: ShardSpec) -> Shard:
@@ -70,8 +71,7 @@ class ShardMaker:
     def _shuffle(
         self, seed: int, member: int, epoch: int, held_out: int | None, copies: int
     ) -> Tensor:
-        rows = torch.arange(len(self.folds))
-        rows = rows if held_out is None else rows[self.folds != held_out]
+        rows = torch.from_numpy(self.examples.rows(held_out))
         numbers = (rows[:, None] * copies + torch.arange(copies)).flatten()
         generator = torch.Generator().manual_seed(seed_of(seed, "order", member, epoch))
         return numbers[torch.randperm(len(numbers), generator=generator)].to(self.images.device)

@@ -49,12 +49,14 @@ class Examples:
         return np.sort(self.hashes[rows[rows < len(self) - self.pseudo_labelled]])
 
     def validation(self) -> Split | None:
-        """The images that some member holds out, with their row numbers, from 1, as ids."""
+        """The images that some member holds out."""
         rows = np.flatnonzero(self.folds != NO_FOLD)
-        if not len(rows):
-            return None
+        return self.split(rows, "the validation split") if len(rows) else None
+
+    def split(self, rows: NDArray[np.intp], origin: str) -> Split:
+        """These images, with their row numbers, from 1, as ids."""
         labels = np.array(self.schema.classes)[self.targets[rows]]
-        return Split(self.images[rows], labels, (rows + 1).astype(str), "the validation split")
+        return Split(self.images[rows], labels, (rows + 1).astype(str), origin)
 
     def with_pseudo_labels(self, split: Split, guesses: Integers) -> Self:
         """With these images added, except any whose true label is known."""

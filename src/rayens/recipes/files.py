@@ -33,11 +33,13 @@ def recipe_name(source: RecipeSource) -> str:
     return Location.of(source).name.removesuffix(".toml")
 
 
-def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | None = None) -> Recipe:
+def load_recipe(
+    source: RecipeSource, overrides: Mapping[str, Any] | None = None, origin: str = "Options"
+) -> Recipe:
     """A built-in recipe or a file, with settings such as `{"augment.zoom": 0.1}` on top."""
     recipe = source if isinstance(source, Recipe) else _read(os.fspath(source))
     changes = {name: value for name, value in (overrides or {}).items() if value is not None}
-    return _change(recipe, changes, origin="Options")
+    return _change(recipe, changes, origin)
 
 
 def parse_recipe(content: bytes, origin: str) -> Recipe:
@@ -108,7 +110,9 @@ def _explain(error: ValidationError) -> str:
         alike = [each for each in known if each.endswith(f".{path[-1]}")]
         alike = alike or get_close_matches(name, known, n=1)
         guess = f" Did you mean {alike[0]}?" if alike else ""
-        return f"there is no setting {name}.{guess} Settings here: {', '.join(siblings.model_fields)}"
+        return (
+            f"there is no setting {name}.{guess} Settings here: {', '.join(siblings.model_fields)}"
+        )
 
     if path and path[0] in known and path[0] != "stages":
         path = path[:1]  # The rest names one of the types that the setting accepts.

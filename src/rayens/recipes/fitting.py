@@ -7,7 +7,7 @@ from rayens.recipes.settings import Recipe
 
 _REFERENCE_IMAGES = 60_000
 _MOST_EPOCHS = 10  # of a small set, so that saving and validating stay a small part of the work
-_FEWEST_STEPS = 1000
+_STEPS = 1000
 
 
 def fit_recipe(recipe: Recipe, images: int, shape: tuple[int, int, int]) -> Recipe:
@@ -24,7 +24,7 @@ def fit_recipe(recipe: Recipe, images: int, shape: tuple[int, int, int]) -> Reci
 
     batch_size = recipe.batch_size
     if batch_size == "auto":
-        room = math.floor(math.log2(epochs * copies * images / _FEWEST_STEPS))
+        room = round(math.log2(epochs * copies * images / _STEPS))
         batch_size = 2 ** min(max(room, 5), 8)
 
     return recipe.model_copy(

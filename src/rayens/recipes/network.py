@@ -40,7 +40,9 @@ def is_import_path(network: str) -> bool:
 
 def check_network(network: str) -> str:
     """The description on one line, or a ValueError that says what is wrong with it."""
-    network = ", ".join(" ".join(part.split()) for part in re.split("[,\n]", network) if part.strip())
+    network = ", ".join(
+        " ".join(part.split()) for part in re.split("[,\n]", network) if part.strip()
+    )
     if not is_import_path(network):
         parse_layers(fit_network(network, side=28))
     return network

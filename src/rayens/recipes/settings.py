@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from rayens.recipes.network import check_network
 
 Auto = Literal["auto"]
+Value = bool | int | float | str
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Share = Annotated[float, Field(ge=0, le=1)]
 BelowOne = Annotated[float, Field(ge=0, lt=1)]
@@ -138,8 +139,7 @@ class Recipe(Settings):
     """How often each image appears in an epoch. `auto` is 1 unless `epochs` is `auto` too and the
     set is small."""
     batch_size: Annotated[int, Field(ge=2, le=65_536)] | Auto = "auto"
-    """Images in a step. `auto` is the largest power of two from 32 to 256 that leaves 1,000
-    steps."""
+    """Images in a step. `auto` is a power of two, from 32 to 256, for about 1,000 steps."""
     stages: tuple[Stage, ...] = ()
     """Stages with learning rates of their own, in place of one stage at `optimizer.rate`."""
 
@@ -158,6 +158,9 @@ class Recipe(Settings):
     augment: Augment = Augment()
     closing: Further = Further()
     pseudo: Pseudo = Pseudo()
+    search: dict[str, tuple[Value, ...]] = {}
+    """What `rayens tune` searches, by dotted name: `[LOW, HIGH]`, `["log", LOW, HIGH]` or
+    `["choice", VALUE, ...]`. If empty: dropout and augmentation, as far as the recipe has them."""
 
     @field_validator("network")
     @classmethod
@@ -179,7 +182,7 @@ class Recipe(Settings):
 
     def identity(self) -> dict[str, Any]:
         """The settings on which one member's weights depend."""
-        return self.model_dump(mode="json", exclude={"members"})
+        return self.model_dump(mode="json", exclude={"members", "search"})
 
     def network_of(self, member: int) -> str:
         return self.network[member % len(self.network)]

@@ -24,7 +24,7 @@ class Engine(Protocol):
 
 
 def run_jobs(engine: Engine, jobs: Sequence[Job]) -> Iterator[Event]:
-    """Train all the jobs to the end, or raise TrainingError with the error of one that cannot be."""
+    """Train all the jobs to the end, or raise TrainingError for one that cannot be."""
     waiting, running = deque(jobs), dict[str, Job]()
     failures = Counter[str]()
     while waiting or running:

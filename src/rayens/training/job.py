@@ -17,6 +17,7 @@ class Job:
     recipe: Recipe  # fitted to the data
     header: Header
     start: bytes | None = None  # a checkpoint to go on from
+    checks: tuple[float, ...] = ()  # shares of the training at which to validate as well
 
 
 def new_headers(recipe: Recipe, examples: Examples) -> list[Header]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -9,10 +10,11 @@ from torch.nn.functional import cross_entropy
 from rayens.augment import Shard, seed_of
 from rayens.checkpoint import Checkpoint, EpochRecord, Tensors, prefixed, section
 from rayens.data.splits import Examples
+from rayens.errors import TrainingError
 from rayens.models import build_classifier
 from rayens.models.inference import logits_of
 from rayens.training.calibration import fit_temperature
-from rayens.training.events import Saved, SaveKind
+from rayens.training.events import Saved, SaveKind, Validated
 from rayens.training.job import Job
 from rayens.training.plan import Epoch, Lesson
 from rayens.training.step import Step
@@ -20,7 +22,8 @@ from rayens.training.step import Step
 
 class Learner:
     def __init__(self, job: Job, examples: Examples, device: torch.device, capture: bool) -> None:
-        self.job, self.examples, self.device, self.capture = job, examples, device, capture
+        self.job, self.examples, self.device = job, examples, device
+        self.capture = capture and device.type == "cuda"
         self.header = job.header
         self.best: Tensors = {}
         self.fold = job.recipe.fold_of(job.header.member)
@@ -49,12 +52,9 @@ class Learner:
     def end_epoch(self, epoch: Epoch, loss: float) -> None:
         """Validate, add to the history, and remember the weights if they are the best so far."""
         scores = {}
-        if epoch.held_out is not None and (held_out := self._held_out()):
-            logits, targets = held_out
-            # Calibrated, or label smoothing would hide what the network has learnt.
-            temperature = fit_temperature(logits, targets)
-            scores["validation_loss"] = cross_entropy(logits / temperature, targets).item()
-            scores["validation_accuracy"] = (logits.argmax(1) == targets).double().mean().item()
+        if epoch.held_out is not None and (self.examples.folds == self.fold).any():
+            losses, accuracy, temperature = self._validate()
+            scores = {"validation_loss": losses.mean().item(), "validation_accuracy": accuracy}
             earlier = (record.validation_loss or 0 for record in self.header.history)
             if self.job.recipe.keep == "last":
                 self._note(temperature=temperature)
@@ -64,6 +64,11 @@ class Learner:
         record = EpochRecord(epoch=epoch.number, images=epoch.images, loss=loss, **scores)
         self._note(history=(*self.header.history, record))
 
+    def validated(self, share: float) -> Validated:
+        losses, accuracy, _ = self._validate()
+        likelihoods = (-losses).exp().tolist()
+        return Validated(self.job.name, share, losses.mean().item(), accuracy, likelihoods)
+
     def return_to_best(self) -> None:
         if self.best:
             self.network.load_state_dict(self.best)
@@ -71,7 +76,7 @@ class Learner:
 
     def begin_refit(self) -> None:
         self.step = Step(self.network, self.job.recipe, self.device, self.capture)
-        self.trained_on = self.examples.trained_on(None)
+        self.trained_on = np.union1d(self.trained_on, self.examples.trained_on(None))
         self._note(refitted=True)
 
     def saved(self, kind: SaveKind) -> Saved:
@@ -80,16 +85,22 @@ class Learner:
             state = prefixed("optimizer", self.step.state()) | prefixed("best", self.best)
         checkpoint = Checkpoint(self.header, self.network.state_dict(), self.trained_on, state)
         last = self.header.history[-1]
-        scores = last.validation_loss, last.validation_accuracy
+        scores = last.loss, last.validation_loss, last.validation_accuracy
         return Saved(self.job.name, kind, checkpoint.to_bytes(), last.epoch, *scores)
 
-    def _held_out(self) -> tuple[Tensor, Tensor] | None:
-        """The logits and targets of the member's validation images."""
+    def _validate(self) -> tuple[Tensor, float, float]:
+        """Each held-out image's loss, the accuracy, and the temperature.
+
+        The losses are calibrated, or label smoothing would hide what the network has learnt.
+        """
         rows = self.examples.folds == self.fold
-        if not rows.any():
-            return None
         logits = logits_of(self.network, self.examples.images[rows], self.device)
-        return logits, torch.from_numpy(self.examples.targets[rows])
+        if not logits.isfinite().all():
+            raise TrainingError("its outputs are no longer numbers. Lower optimizer.rate")
+        targets = torch.from_numpy(self.examples.targets[rows])
+        temperature = fit_temperature(logits, targets)
+        losses = cross_entropy(logits / temperature, targets, reduction="none")
+        return losses, (logits.argmax(dim=1) == targets).double().mean().item(), temperature
 
     def _note(self, **changes: Any) -> None:
         self.header = self.header.model_copy(update=changes)

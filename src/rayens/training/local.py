@@ -13,10 +13,11 @@ import torch
 from loky.backend import get_context
 
 from rayens.augment import ShardMaker
+from rayens.compute import Compute, default_threads
 from rayens.data.splits import Examples
-from rayens.hardware import cores, keep_freed_memory, torch_threads
+from rayens.hardware import choose_device, cores, keep_freed_memory, torch_threads
 from rayens.training.engine import Engine
-from rayens.training.events import Event, Failed, Saved
+from rayens.training.events import Event, Failed, ends_attempt
 from rayens.training.job import Job
 from rayens.training.loop import attempt, train_member
 
@@ -24,10 +25,9 @@ _TOGETHER = 8  # members on a GPU at once; more gain nothing and take memory
 
 
 @contextmanager
-def local_engine(
-    examples: Examples, jobs: int, device: torch.device, threads: int | None, capture: bool = False
-) -> Iterator[Engine]:
-    threads = threads or max(1, cores() // jobs)
+def local_engine(examples: Examples, jobs: int, compute: Compute) -> Iterator[Engine]:
+    device, capture = choose_device(compute.device), compute.cuda_graphs
+    threads = compute.threads or default_threads(cores(), jobs)
     slots = min(jobs, max(1, cores() // threads))
     if device.type == "cpu" and slots > 1:
         with closing(Processes(examples, slots, threads)) as engine:
@@ -43,8 +43,8 @@ class InProcess:
     def __init__(self, examples: Examples, device: torch.device, slots: int, capture: bool = False):
         keep_freed_memory()
         self.examples, self.device, self.slots = examples, device, slots
-        self.capture = capture and device.type == "cuda"
-        self.maker = ShardMaker(examples.images, examples.targets, examples.folds, device)
+        self.capture = capture
+        self.maker = ShardMaker(examples, device)
         self.running: list[tuple[Iterator[Event], AbstractContextManager[Any]]] = []
 
     def at_once(self, unfinished: int) -> int:
@@ -62,7 +62,7 @@ class InProcess:
         for member, stream in list(self.running):
             with stream:
                 events.append(next(member))
-            if _ends_attempt(events[-1]):
+            if ends_attempt(events[-1]):
                 self.running.remove((member, stream))
         return events
 
@@ -113,7 +113,7 @@ class Processes:
             except (EOFError, OSError):
                 reason = f"its process ended with status {self._end(pipe)}"
                 event = Failed(self.jobs[pipe].name, reason, lost=True)
-            if _ends_attempt(event):
+            if ends_attempt(event):
                 del self.jobs[pipe]
             events.append(event)
         return events
@@ -140,7 +140,3 @@ def _serve(driver: Connection, threads: int) -> None:
         while True:
             for event in engine.train(driver.recv()):
                 driver.send(event)
-
-
-def _ends_attempt(event: Event) -> bool:
-    return isinstance(event, Failed) or (isinstance(event, Saved) and event.kind == "finished")

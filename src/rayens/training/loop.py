@@ -3,14 +3,14 @@
 import math
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from time import perf_counter
+from time import perf_counter, process_time
 
 import torch
 
 from rayens.augment import Shard, ShardSpec
 from rayens.data.splits import Examples
 from rayens.errors import TrainingError
-from rayens.training.events import Event, Failed, Progress, Saved
+from rayens.training.events import Event, Failed, Progress
 from rayens.training.job import Job
 from rayens.training.learner import Learner
 from rayens.training.plan import plan_epochs
@@ -20,30 +20,34 @@ ShardSource = Callable[[list[ShardSpec]], Iterable[Shard]]
 
 def train_member(
     job: Job, examples: Examples, source: ShardSource, device: torch.device, capture: bool = False
-) -> Iterator[Progress | Saved]:
+) -> Iterator[Event]:
     """Train from the job's checkpoint on. The caller decides what to save and what to show."""
     learner = Learner(job, examples, device, capture)
     plan = plan_epochs(job.recipe, job.header.member, examples)
     remaining = plan[len(learner.header.history) :]
     shards = iter(source([lesson.shard for epoch in remaining for lesson in epoch.lessons]))
     seen = sum(record.images for record in learner.header.history)
-    loss, clock = None, perf_counter()
+    total, loss = sum(epoch.images for epoch in plan), None
 
     for epoch in remaining:
         total_loss = 0.0
         for lesson in epoch.lessons:
-            asked = perf_counter()
+            started, cpu_started = perf_counter(), process_time()
             shard = next(shards)
-            waited, images = perf_counter() - asked, len(shard.images)
+            waited, images = perf_counter() - started, len(shard.images)
             pending_loss = learner.learn(shard, lesson)
-            seen, seconds, clock = seen + images, perf_counter() - clock, perf_counter()
+            seen += images
+            times = perf_counter() - started, waited, process_time() - cpu_started
             # Reading the loss waits for the device, so other members get their turn first.
-            yield Progress(job.name, epoch.number, seen, loss, images, seconds, waited)
+            yield Progress(job.name, epoch.number, seen, loss, images, *times)
             if not math.isfinite(loss := pending_loss.item()):
                 raise TrainingError(
                     f"the loss became {loss} in epoch {epoch.number}. Lower optimizer.rate"
                 )
             total_loss += loss * images
+            for share in job.checks:
+                if seen - images < share * total <= seen:
+                    yield learner.validated(share)
 
         learner.end_epoch(epoch, total_loss / epoch.images)
         if epoch.number == job.recipe.epochs:

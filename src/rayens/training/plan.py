@@ -33,7 +33,9 @@ class Epoch:
 def plan_epochs(recipe: Recipe, member: int, examples: Examples) -> list[Epoch]:
     copies, batch_size = int(recipe.copies), int(recipe.batch_size)
     per_shard = max(1, _SHARD_IMAGES // batch_size)
-    stages: list[tuple[Stage, int | None]] = [(s, recipe.fold_of(member)) for s in stages_of(recipe)]
+    stages: list[tuple[Stage, int | None]] = [
+        (s, recipe.fold_of(member)) for s in stages_of(recipe)
+    ]
     if recipe.refit:
         stages.append((further_stage(recipe, recipe.closing), None))
 

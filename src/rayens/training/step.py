@@ -100,4 +100,6 @@ def _optimizer(
             parameters, rate, settings.beta2, epsilon, decay, capturable=on_cuda
         )
     betas = settings.beta1, settings.beta2
-    return torch.optim.AdamW(parameters, rate, betas, epsilon, decay, fused=True, capturable=on_cuda)
+    return torch.optim.AdamW(
+        parameters, rate, betas, epsilon, decay, fused=True, capturable=on_cuda
+    )

@@ -1,0 +1,1 @@
+"""Training on Ray. Nothing else in rayens imports it."""
