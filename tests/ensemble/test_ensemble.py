@@ -79,7 +79,9 @@ def test_labels_are_integers_only_if_that_loses_nothing(tmp_path, classes, label
 
 def test_runs_and_files_mix_and_each_member_counts_once(run, tmp_path):
     other = write_member(tmp_path / "other" / "member-0.safetensors", 7, network="dense")
-    ensemble = Ensemble.load([run.folder, str(other), run.member_file(1)], precision="float32")
+    ensemble = Ensemble.load(
+        [run.folder, str(other), run.member_file(1)], precision="float32", device="cpu"
+    )
 
     each = [*plain_votes(run, IMAGES), plain_probabilities(other, IMAGES)]
     assert ensemble.probabilities(IMAGES) == pytest.approx(np.mean(each, axis=0), abs=1e-3)
@@ -130,7 +132,9 @@ def test_code_is_imported_only_when_it_is_trusted(tmp_path, monkeypatch):
         Ensemble.load(file)
     assert "own_network" not in sys.modules
 
-    found = Ensemble.load(file, trust_code=True, precision="float32").probabilities(IMAGES)
+    found = Ensemble.load(file, trust_code=True, precision="float32", device="cpu").probabilities(
+        IMAGES
+    )
     assert found == pytest.approx(plain_probabilities(file, IMAGES), abs=1e-3)
 
 

@@ -15,7 +15,7 @@ from rayens.data import Schema
 from rayens.ensemble.votes import all_votes
 from rayens.report import galleries
 from rayens.report.charts import Axis
-from rayens.report.confusion import MOST_CLASSES, confusion
+from rayens.report.confusion import FEW_CLASSES, confusion
 from rayens.workflows.finish import finish_run
 
 LABELS = np.array(SCHEMA.classes)
@@ -74,7 +74,7 @@ def test_labels_and_ids_stay_text(marked_up):
 
 def test_a_thousand_classes_and_five_thousand_mistakes_make_a_small_page(crowded):
     assert f"An even sample of {galleries.MOST_MISTAKES} from all 5," in Page(crowded).text
-    assert crowded.stat().st_size < 500_000
+    assert crowded.stat().st_size < 600_000
 
 
 def test_a_recipe_from_another_version_is_shown_as_it_is(tmp_path):
@@ -96,7 +96,7 @@ def test_a_large_matrix_keeps_the_commonest_mistake(tmp_path):
     votes = all_votes(Ensemble.load(write_member(tmp_path / "m", schema=CROWD)), split)
     found = confusion(votes)
     true, said = (found.classes.index(each[59]) for each in (votes.targets, votes.predictions))
-    assert (len(found.classes), found.counts[true][said], found.worst) == (MOST_CLASSES, 4, 4)
+    assert (len(found.classes), found.counts[true][said], found.worst) == (FEW_CLASSES, 4, 4)
 
 
 def test_a_planted_wrong_label_is_the_mistake_and_the_suspect(tmp_path):

@@ -69,8 +69,8 @@ def test_one_member_of_a_run_with_folds_is_scored_on_its_own_fold(tmp_path):
 
 def test_data_is_needed_unless_the_members_runs_share_theirs(tmp_path):
     for name, test in {"one": TEST, "alike": TEST, "other": VALIDATION}.items():
-        write_run(tmp_path / name, [None], test=test)
-    assert len(evaluate([tmp_path / "one", tmp_path / "alike"]).members) == 2
+        write_run(tmp_path / name, [None], noise(len(name)), test)
+    assert evaluate([tmp_path / "one", tmp_path / "alike"], report=tmp_path / "r.html").images == 60
     for stranger in (tmp_path / "other", write_member(tmp_path / "loose.safetensors")):
         with pytest.raises(InputError, match="--data"):
             evaluate([tmp_path / "one", stranger])

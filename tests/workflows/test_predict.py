@@ -30,7 +30,12 @@ def labels_of(probabilities):
 def test_a_table_gets_the_competitions_form_and_its_probabilities(expected):
     for _ in range(2):  # Its own earlier output may be replaced, even beside the data.
         found = predict(
-            "data", "run", out="data/out.csv", probabilities="p.csv", precision="float32"
+            "data",
+            "run",
+            out="data/out.csv",
+            probabilities="p.csv",
+            precision="float32",
+            device="cpu",
         )
 
     assert (found.ids, found.labels) == (IDS, labels_of(expected))

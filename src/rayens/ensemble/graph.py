@@ -9,7 +9,6 @@ from copy import deepcopy
 
 import onnx
 import torch
-from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from rayens.ensemble.ensemble import Ensemble
@@ -52,8 +51,9 @@ def to_onnx(ensemble: Ensemble) -> bytes:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise InputError(f"torch cannot turn these networks into ONNX: {cause}") from error
     assert program is not None
-    ClearMetadataAndDocStringPass()(program.model)  # Its stack traces name this machine's files.
     model = program.model_proto
+    for node in model.graph.node:
+        node.ClearField("metadata_props")  # Its stack trace names this machine's files.
     onnx.helper.set_model_props(model, {"classes": json.dumps(ensemble.schema.classes)})
     return bytes(model.SerializeToString())
 

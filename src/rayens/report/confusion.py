@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from rayens.ensemble.votes import Votes
 
-MOST_CLASSES = 16
+_WHOLE_MATRIX = 30  # classes; of more, only a few are shown
+FEW_CLASSES = 16
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,6 @@ def confusion(votes: Votes) -> Confusion:
     mistakes = [(true, said) for (true, said), _ in pairs.most_common() if said != true >= 0]
     everyone = range(len(votes.ensemble.schema.classes))
     ranked = dict.fromkeys([*(each for pair in mistakes for each in pair), *everyone])
-    classes = sorted(list(ranked)[:MOST_CLASSES])
+    classes = sorted(ranked if len(ranked) <= _WHOLE_MATRIX else list(ranked)[:FEW_CLASSES])
     counts = [[pairs[true, said] for said in classes] for true in classes]
     return Confusion(classes, counts, pairs[mistakes[0]] if mistakes else 0)

@@ -63,7 +63,8 @@ def evaluate(
     labelled = test is not None and test.labels is not None
 
     votes = {}
-    validate = data is None and (report or not labelled)
+    # A run's report shows both its splits; several runs need not share their validation split.
+    validate = data is None and (not labelled or (report and len(runs_of(ensemble)) == 1))
     if validate and (held_out := validation_votes(ensemble, trust_code, progress)):
         votes["validation"] = held_out
     if test and (labelled or submission or report):
