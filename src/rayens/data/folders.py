@@ -1,0 +1,40 @@
+"""Picture files, labelled by the folders that they lie in."""
+
+import os
+import re
+
+import numpy as np
+
+from rayens.data.dataset import Stored
+from rayens.data.files import File
+from rayens.data.labels import as_labels
+from rayens.data.pairing import split_named
+
+NO_CLASS = re.compile(r"(images?|imgs?|pictures|data|unknown|unlabell?ed|.*\.zip)", re.IGNORECASE)
+
+
+def read_pictures(files: list[File], origin: str) -> Stored:
+    """A picture's class is the first folder in which its path differs from the others'."""
+    folders = [file.parts[:-1] for file in files]
+    shared = tuple(os.path.commonprefix(folders))
+    loose = [file for file in files if file.parts[:-1] == shared]
+    names = None
+    if not loose:
+        names, note = [folder[len(shared)] for folder in folders], "A folder is a class."
+    elif len(loose) < len(files):
+        note = f"{loose[0]} lies outside the class folders, so these give no labels."
+    elif shared and not (split_named(shared[-1]) or NO_CLASS.fullmatch(shared[-1])):
+        names, note = [shared[-1]] * len(files), "The folder is the class."
+    else:
+        note = "They are not in a folder a class."
+    return Stored(
+        files[0].name.removesuffix("/".join(files[0].parts[len(shared) :])).rstrip("/")
+        if len(files) > 1
+        else files[0].name,
+        tuple(files),
+        labels=None if names is None else as_labels(np.array(names), origin),
+        ids=np.array([file.name for file in files]),
+        id_column="file",
+        from_pictures=True,
+        notes=(f"Picture files. {note}",),
+    )
