@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from untrained import noise, write_member, write_run
 
-from rayens.cli import main
 from rayens.cli.evaluate import describe_scores
 from rayens.cli.inference import progress_bar
 from rayens.cli.output import console
@@ -14,46 +13,42 @@ from rayens.workflows.finish import finish_run
 TEST = noise(30, seed=1)
 
 
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *handling: None)
-    write_run(tmp_path / "run", test=TEST)
-    np.save("images.npy", TEST.images)
-
-    def run(words, status=0):
-        with pytest.raises(SystemExit) as end:
-            main(words.split())
-        assert end.value.code == status
-        return capsys.readouterr()
-
-    return run
+def test_evaluate_repeats_the_score_that_training_gave(command, tiny_run, idx_folder):
+    trained = json.loads((tiny_run / "metrics.json").read_text())["test"]
+    for data in ([], ["--data", idx_folder]):
+        outcome = command("evaluate", "--checkpoints", tiny_run, *data, "--json")
+        for key in ("images", "errors", "accuracy", "nll", "members"):
+            assert outcome.json[key] == trained[key]
+        assert f"{trained['accuracy']:.2%}" in outcome.err and "member-1" in outcome.err
 
 
-def test_evaluate_prints_one_object_and_the_table_on_stderr(command):
-    out, err = command("evaluate --checkpoints run --report r.html --json")
-    found = json.loads(out)
-    assert found["accuracy"] == pytest.approx(1 - found["errors"] / 30)
-    assert {"checkpoint", "parameters", "errors", "accuracy"} <= set(found["members"][2])
-    assert f"{found['accuracy']:.2%}" in err and "member-2" in err and "Wrote r.html" in err
+def test_evaluate_with_no_labels_prints_an_object_with_no_score(command, tiny_run):
+    np.save("images.npy", np.zeros((3, 12, 12), np.uint8))
+    words = ["--data", "images.npy", "--submission", "s.csv", "--tta", "--json"]
+    outcome = command("evaluate", "--checkpoints", tiny_run, *words)
+    assert outcome.json["accuracy"] is None
+    assert "Wrote s.csv" in outcome.err
 
 
-def test_evaluate_with_no_labels_prints_an_object_with_no_score(command):
-    out, _ = command("evaluate --checkpoints run --data images.npy --submission s.csv --json")
-    assert json.loads(out)["accuracy"] is None
+def test_predict_repeats_the_submission_that_training_wrote(
+    command, tiny_run, idx_folder, tmp_path
+):
+    found = command("predict", idx_folder, "--checkpoints", tiny_run, "--json").json
+    assert found["files"] == [str(tmp_path / "submission.csv")]
+    written = (tmp_path / "submission.csv").read_text()
+    assert written == (tiny_run / "submission.csv").read_text()
+    assert [row.split(",")[1] for row in written.split()[1:]] == list(map(str, found["labels"]))
 
 
-def test_predict_says_where_it_wrote(command, tmp_path):
-    out, _ = command("predict images.npy --checkpoints run")
-    assert f"Wrote {tmp_path / 'submission.csv'}" in out
-    out, _ = command("predict images.npy --checkpoints run --out again.csv --json")
-    rows = (tmp_path / "submission.csv").read_text().split()[1:]
-    assert json.loads(out)["labels"] == [row.split(",")[1] for row in rows]
+def test_inputs_after_the_checkpoints_are_explained(command, tiny_run, idx_folder):
+    outcome = command("predict", "--checkpoints", tiny_run, idx_folder)
+    assert outcome.status == 2 and "before --checkpoints" in outcome.err
 
 
-def test_inputs_after_the_checkpoints_are_explained(command):
-    _, err = command("predict --checkpoints run images.npy", status=2)
-    assert "before --checkpoints" in err
+def test_export_describes_its_graph(command, tiny_run):
+    pytest.importorskip("onnxscript")
+    outcome = command("export", "--checkpoints", tiny_run, "--out", "tiny.onnx")
+    assert "[N, 1, 12, 12]" in outcome.out and not outcome.err
 
 
 def test_a_note_on_one_split_names_it_and_a_shared_one_is_said_once(tmp_path, capsys):
