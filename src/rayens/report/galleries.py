@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from rayens.augment import distort, image_keys
+from rayens.augment.samples import distorted_copies
 from rayens.data import Split
 from rayens.ensemble.metrics import probability_of
 from rayens.ensemble.votes import Votes
@@ -65,14 +64,7 @@ def least_certain(votes: Votes) -> list[Card]:
 def distortions(split: Split, recipe: Recipe) -> list[list[str]]:
     """Rows of pictures: an image, then copies of it as training distorts them."""
     images = split.images[_spread(np.arange(len(split)), _ORIGINALS)]
-    choices = np.array(recipe.augment.fixed_alphas or [recipe.augment.elastic_alpha], np.float32)
-    alphas = choices[np.linspace(0, len(choices) - 1, _COPIES).round().astype(np.intp)]
-    copies = torch.from_numpy(images.repeat(_COPIES, axis=0))
-    keys = image_keys(torch.arange(len(copies)), recipe.seed, "report")
-    distorted = distort(
-        copies, recipe.augment, keys, keys, torch.tensor(alphas).repeat(len(images))
-    )
-    rows = zip(images, distorted.unflatten(0, (-1, _COPIES)).numpy(), strict=True)
+    rows = zip(images, distorted_copies(images, recipe, _COPIES), strict=True)
     return [[_data_uri(each) for each in (image, *row)] for image, row in rows]
 
 
