@@ -29,7 +29,7 @@ def uniform(keys: Tensor, count: int, purpose: str) -> Tensor:
 
 
 def normal(keys: Tensor, count: int, purpose: str) -> Tensor:
-    return torch.erfinv(uniform(keys, count, purpose)) * 2**0.5
+    return uniform(keys, count, purpose).erfinv_().mul_(2**0.5)
 
 
 def _mix(values: Tensor) -> Tensor:

@@ -42,7 +42,8 @@ class _Member:
 
     def advance(self, event: Progress) -> None:
         self.epoch, self.images, self.loss = event.epoch, event.images, event.loss
-        if not self.recent:
+        if not self.recent or event.images <= self.recent[-1][1]:  # It has begun, or begun again.
+            self.recent.clear()
             self.last_line = monotonic()
             self.recent.append((monotonic() - event.seconds, event.images - event.shard_images))
         then, images = self.recent[0]

@@ -7,6 +7,7 @@ import secrets
 import signal
 import site
 import socket
+import subprocess
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -20,9 +21,10 @@ import psutil
 import ray
 from ray._private import ray_constants
 from ray._private.services import find_bootstrap_address
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 import rayens
+from rayens.distributed import reaper
 from rayens.errors import InputError
 from rayens.hardware import cores
 from rayens.recipes.network import is_import_path
@@ -101,12 +103,18 @@ def _private(code: list[str]) -> Iterator[None]:
         stack.enter_context(patch.dict(os.environ, _PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex()))
         stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         AuthenticationTokenLoader.instance().reset_cache()
-        stack.callback(_shut_down, spared=set(psutil.Process().children(recursive=True)))
+        spared = _descendants()
+        stack.callback(_shut_down, spared)
 
         roots = [str(Path(path).parent) for path in code]
         path = os.pathsep.join([*roots, *filter(None, [os.environ.get("PYTHONPATH")])])
         with patch.dict(os.environ, HOME=home, PYTHONUSERBASE=site.getuserbase(), PYTHONPATH=path):
             _init("local", num_cpus=cores(), include_dashboard=False, _temp_dir=home)
+        pids = [str(process.pid) for process in _descendants() - spared]
+        command = [sys.executable, "-P", reaper.__file__, home, *pids]
+        watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        stack.callback(watchdog.wait)
+        stack.callback(watchdog.kill)
         yield
 
 
@@ -117,11 +125,12 @@ def _init(address: str, **options: Any) -> None:
         signal.signal(signal.SIGTERM, handler)  # Ray replaces it.
 
 
+def _descendants() -> set[psutil.Process]:
+    return set(psutil.Process().children(recursive=True))
+
+
 def _shut_down(spared: set[psutil.Process]) -> None:
     """Ray's workers outlive its shutdown by a moment, so end them by id, and wait."""
-    ours = set(psutil.Process().children(recursive=True)) - spared
+    ours = _descendants() - spared
     ray.shutdown()
-    for process in ours:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    psutil.wait_procs(ours, timeout=2)
+    reaper.end_processes(ours)

@@ -58,7 +58,7 @@ class RayEngine:
         self.beside_driver: dict[str, Any] = {"num_cpus": 0, "scheduling_strategy": here}
         self.queue = Queue(maxsize=256, actor_options=self.beside_driver)
         self.examples = ray.put(examples)
-        self.producers = start_producers(self.examples, self.placement.producers)
+        self.producers = start_producers(self.placement.producers)
         self.idle_launchers: list[Any] = []
         self.attempts: dict[str, _Attempt] = {}
         self.next_notice = 0.0
@@ -95,8 +95,9 @@ class RayEngine:
 
     def close(self) -> None:
         launchers = [attempt.launcher for attempt in self.attempts.values()]
-        for actor in [*launchers, *self.idle_launchers, *self.producers, self.queue.actor]:
+        for actor in [*launchers, *self.idle_launchers, *self.producers]:
             ray.kill(actor)
+        self.queue.shutdown(force=True)
 
     def _new_launcher(self) -> Any:
         options = self.beside_driver | {"runtime_env": {"env_vars": _TRAIN_SETTINGS}}

@@ -57,7 +57,7 @@ def _work(assignment: Assignment) -> None:
             unusable = ", but on the CPU: torch finds no GPU there" if device.type == "cpu" else ""
             place += f" with GPU {gpus[0]}{unusable}"
         yield Notice(f"{place}.")
-        source = partial(stream_shards, assignment.producers)
+        source = partial(stream_shards, assignment.producers, assignment.examples)
         with own_stream(device):
             yield from train_member(
                 job, ray.get(assignment.examples), source, device, assignment.capture

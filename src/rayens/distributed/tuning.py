@@ -89,8 +89,9 @@ class Proposals(Searcher):
         self._learn_from(trial)
         self.record(trial)
 
-    def save(self, checkpoint_path: str) -> None:
-        """Tune calls this; the caller's record is all that a resumed search needs."""
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its searcher to resume from, but `record` has kept all that is needed."""
+        return {}
 
     def _learn_from(self, trial: Trial) -> None:
         if trial.changes and not trial.member:

@@ -62,7 +62,7 @@ def to_toml(recipe: Recipe) -> str:
 
 def flatten(table: Mapping[str, Any]) -> dict[str, Any]:
     """Nested settings by their dotted names."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in table.items():
         if isinstance(value, Mapping):
             flat |= {f"{name}.{inner}": each for inner, each in flatten(value).items()}

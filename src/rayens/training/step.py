@@ -19,7 +19,9 @@ class Step:
         self.parameters = [each for each in network.parameters() if each.requires_grad]
         self.optimizer = _optimizer(self.parameters, recipe.optimizer, device)
         self.dtype = training_dtype(device, recipe.optimizer)
-        self.scaler = torch.amp.GradScaler("cuda", 2.0**12, enabled=self.dtype == torch.float16)
+        self.scaler = torch.amp.GradScaler(
+            device.type, 2.0**12, enabled=self.dtype == torch.float16
+        )
         self._update = Captured(self._eager) if capture else self._eager
 
     def __call__(self, images: Tensor, targets: Tensor, rate: float) -> Tensor:

@@ -19,7 +19,9 @@ from rayens.workflows.preparing import Task
 
 def load_teachers(paths: Sequence[PathLike | Location], device: str, trust_code: bool) -> Ensemble:
     """A run's members are taken from before any refit, so that they can still be validated."""
-    files = [file for path in paths for file in Run.at(path).validated_members() or [path]]
+    files = [
+        file for path in paths for file in Run.at(path).validated_members() or [Location.of(path)]
+    ]
     return Ensemble.load(files, device=device, trust_code=trust_code)
 
 
