@@ -38,7 +38,7 @@ def read_annotations(file: File, images: int, layout: Layout) -> Annotations:
             from rayens.data.frames import parquet_rows
 
             return from_rows(file.name, parquet_rows(file), images, layout)
-        case "zip" | "hdf5" if len(members := unpack(file)) == 1:
+        case "zip" | "hdf5" if len(members := unpack(file)) == 1 and members[0].kind() != "zip":
             return read_annotations(members[0], images, layout)
     raise InputError(f"{file} is not one list of labels. Give a table, or a single array.")
 

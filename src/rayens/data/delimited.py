@@ -87,7 +87,7 @@ class Delimited:
         return np.array(tidy, _record_type(len(self.first), text_columns, np.float32))
 
     def _values(self, line: Line, text_columns: Sequence[int]) -> Iterator[Any]:
-        """The slow way, which takes decimal commas and stray separators, and can say what's wrong."""
+        """The slow way: it takes decimal commas and stray separators, and says what's wrong."""
         cells = self.cells(line)
         for is_text, run in _runs(len(cells), text_columns):
             if is_text:

@@ -1,7 +1,7 @@
 """Picture files, labelled by the folders that they lie in."""
 
-import os
 import re
+from itertools import takewhile
 
 import numpy as np
 
@@ -16,7 +16,8 @@ NO_CLASS = re.compile(r"(images?|imgs?|pictures|data|unknown|unlabell?ed|.*\.zip
 def read_pictures(files: list[File], origin: str) -> Stored:
     """A picture's class is the first folder in which its path differs from the others'."""
     folders = [file.parts[:-1] for file in files]
-    shared = tuple(os.path.commonprefix(folders))
+    levels = takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
+    shared = tuple(names[0] for names in levels)
     loose = [file for file in files if file.parts[:-1] == shared]
     names = None
     if not loose:

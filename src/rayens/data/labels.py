@@ -34,7 +34,7 @@ def as_texts(values: NDArray[Any]) -> Texts:
 
 
 def as_labels(values: NDArray[Any], origin: str) -> Texts:
-    """Labels from a vector, a column, one-hot rows, or QMNIST's rows, which start with the label."""
+    """Labels from a vector, a column, one-hot rows, or the first column of QMNIST's rows."""
     if values.ndim == 2 and values.shape[1] > 1 and values.dtype.kind in "biuf":
         if np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all():
             values = values.argmax(axis=1)

@@ -11,7 +11,7 @@ from rayens.schema import Look
 
 Floats = NDArray[np.floating[Any]]
 
-SAMPLE = 2000  # images that are measured
+SAMPLE = 1000  # images that are measured
 PLAIN = 16  # grey levels by which a plain background may vary
 EDGE = 0.15  # the share of a figure's contrast at which it begins
 

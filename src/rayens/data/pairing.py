@@ -25,7 +25,7 @@ ASIDE_WORD = re.compile(r"(sample)?submissions?|readme|license|mapping|classmap|
 SHARD = re.compile(r"-\d+-of-\d+.*")
 PICTURE = re.compile(r".*\.(png|jpe?g|jfif|gif|bmp|tiff?|webp|p[bgp]m|avif|heic)")
 FORMS = (  # Where a download has the same split in several forms, the quickest to read is first.
-    re.compile(r".*(ubyte|idx\d?(-int)?|\.npy)(\.gz)?"),
+    re.compile(r".*(ubyte|idx\d?(-int)?|\.npy)(\.gz)?|[xy]_[^.]*(\.gz)?"),
     re.compile(r".*\.(parquet|pq)"),
     re.compile(r".*\.(csv|tsv|txt)(\.gz)?"),
 )

@@ -11,36 +11,37 @@ Range = tuple[float, float]
 
 UNIT, SIGNED, NIBBLE, BYTE = (0.0, 1.0), (-1.0, 1.0), (0.0, 16.0), (0.0, 255.0)
 ROUNDING = 0.01  # the share of a range by which computed values may overshoot it
+OVERSHOOT = 0.5  # the same, for a range that is merely the training data's span
 STRAYS = 1e-3  # so small a share of values outside a range is damage, not another scale
 WAY_OUT = "Give the values of black and white with --pixel-range."
 
 
 def own_range(values: NDArray[Any], origin: str) -> Range:
     """The scale of a training split: the narrowest usual one that holds it, else its own span."""
-    span = _span(values, origin)
-    whole = _whole(values)
-    for usual in (UNIT, NIBBLE, BYTE) if whole else (UNIT, SIGNED, BYTE):
+    span, whole = _span(values, origin), _whole(values)
+    for usual in (UNIT, NIBBLE, BYTE) if whole else (UNIT, SIGNED):
         if _within(span, usual, 0 if whole else ROUNDING):
-            if usual == BYTE and not whole:
-                _refuse_strays(values, UNIT, origin)
             return usual
+    if not whole and _fractions_of_bytes(values, span, origin):
+        return BYTE
     _refuse_strays(values, BYTE, origin)
     return span
 
 
 def matching_range(values: NDArray[Any], trained: Range, origin: str) -> Range:
     """The scale of more images for a model: that of its training data, 0..1 or 0..255."""
-    span = _span(values, origin)
-    whole = _whole(values)
-    usual = trained in (UNIT, SIGNED, NIBBLE, BYTE)
+    span, whole = _span(values, origin), _whole(values)
     if _within(span, UNIT, ROUNDING):
-        if trained[0] >= 0:
-            return UNIT
-    elif _within(span, trained, (0 if whole else ROUNDING) if usual else 0.5):
-        if usual or not (whole and _within(span, BYTE, 0)):
-            return trained
-    elif _within(span, BYTE, 0) and span[1] > 2 * trained[1] and (whole or span[1] > NIBBLE[1]):
-        return BYTE
+        fits = [UNIT] if trained[0] >= 0 else []  # For signed pixels it may be a bright image.
+    elif trained in (UNIT, SIGNED, NIBBLE) and _within(span, trained, ROUNDING):
+        fits = [trained]
+    else:
+        is_bytes = _within(span, BYTE, 0) if whole else _fractions_of_bytes(values, span, origin)
+        fits = [BYTE] if is_bytes else []
+        if trained not in (UNIT, SIGNED, NIBBLE, BYTE) and _within(span, trained, OVERSHOOT):
+            fits.append(trained)
+    if len(fits) == 1:
+        return fits[0]
     raise InputError(
         f"{origin}: the pixels run from {span[0]:g} to {span[1]:g}, but the training data's "
         f"scale is {trained[0]:g}..{trained[1]:g}. {WAY_OUT}"
@@ -80,6 +81,12 @@ def _whole(values: NDArray[Any]) -> bool:
     return bool((sample == sample.round()).all())
 
 
+def _fractions_of_bytes(values: NDArray[Any], span: Range, origin: str) -> bool:
+    """Whether fractional values are on the scale 0..255, and not, say, standardised."""
+    _refuse_strays(values, UNIT, origin)
+    return span[1] > NIBBLE[1] and _within(span, BYTE, ROUNDING)
+
+
 def _within(span: Range, scale: Range, slack: float) -> bool:
     margin = slack * (scale[1] - scale[0])
     return scale[0] - margin <= span[0] and span[1] <= scale[1] + margin
@@ -87,7 +94,7 @@ def _within(span: Range, scale: Range, slack: float) -> bool:
 
 def _refuse_strays(values: NDArray[Any], scale: Range, origin: str) -> None:
     outside = (values < scale[0]) | (values > scale[1])
-    if outside.mean() < STRAYS:
+    if 0 < outside.mean() < STRAYS:
         place = tuple(np.argwhere(outside)[0])
         raise InputError(
             f"{origin}: image {place[0] + 1:,} has a pixel of {values[place]:g}, but nearly all "

@@ -103,7 +103,7 @@ def _evident_square(rows: NDArray[Any], origin: str) -> Shape:
         if values % width == 0
     }
     best = min(misfit, key=misfit.__getitem__, default=None)
-    if square and (best is None or misfit[best] >= 0.6 * misfit[square.width]):
+    if square and not (best and misfit[best] < 0.6 * misfit[square.width]):
         return square
     hint = f"; they look like {values // best}x{best}" if best else ""
     raise InputError(

@@ -138,6 +138,8 @@ def _read_file(file: File, layout: Layout) -> Stored:
             return read_parquet(file, layout)
         case "text":
             return read_table(file, layout)
+        case "zip" if len(members := listing.unpack(file)) == 1 and members[0].kind() != "zip":
+            return _read_file(members[0], layout)
     raise InputError(f"{file} is a {kind} file under another name. Rename it.")
 
 
