@@ -50,7 +50,7 @@ def test_frames_and_parquet_give_the_same_arrays(frame, assert_digits):
     assert_digits(read_dataset("digits.parquet").train)
     assert_digits(read_dataset(frame).train)
     assert_digits(read_dataset(frame.drop(columns="label"), labels=frame["label"]).train)
-    assert_digits(read_dataset(frame.sort_index(axis=1)).train)
+    assert_digits(read_dataset(frame.sample(frac=1, axis=1, random_state=0)).train)
 
 
 def test_the_index_of_pandas_is_neither_pixel_nor_label_nor_id(frame, digits):

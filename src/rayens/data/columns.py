@@ -133,10 +133,8 @@ def interpret(columns: Columns, texts: dict[int, Texts], numbers: NDArray[Any]) 
 
     order = sorted(set(range(len(names))) - set(texts) | set(edges))
     pixels = _with_edges(numbers, order, {i: texts[i] for i in edges}, header.origin)
-    pixel_names = [names[i] for i in order]
-    if pixel_names == sorted(pixel_names) != sorted(pixel_names, key=natural_key):
-        pixels = pixels[:, sorted(range(len(order)), key=lambda i: natural_key(pixel_names[i]))]
-    corner = re.fullmatch(r"(\d+)x(\d+)", pixel_names[-1].lower())
+    pixels, last = _in_name_order(pixels, [names[i] for i in order])
+    corner = re.fullmatch(r"(\d+)x(\d+)", last.lower())
     size = (int(corner[1]), int(corner[2])) if corner else None
 
     def title(column: int) -> str:
@@ -156,6 +154,15 @@ def interpret(columns: Columns, texts: dict[int, Texts], numbers: NDArray[Any]) 
         size=size if size and Shape(*size).holds(len(order)) else None,
         notes=tuple(notes),
     )
+
+
+def _in_name_order(pixels: NDArray[Any], names: list[str]) -> tuple[NDArray[Any], str]:
+    """Numbered pixels by their numbers, whatever the columns' order; and the last one's name."""
+    order = sorted(range(len(names)), key=lambda i: natural_key(names[i]))
+    families = {re.sub(r"\d+(x\d+)?", "#", name.casefold(), count=1) for name in names}
+    if len(families) > 1 or order == sorted(order):
+        return pixels, names[-1]
+    return pixels[:, order], names[order[-1]]
 
 
 def _all_differ(column: Texts) -> bool:

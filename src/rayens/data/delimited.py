@@ -106,7 +106,7 @@ class Delimited:
 @contextmanager
 def open_delimited(file: File) -> Iterator[Delimited]:
     with file.open() as stream:
-        lines = _lines(file, io.TextIOWrapper(stream, encoding="utf-8-sig"))
+        lines = _lines(file, io.TextIOWrapper(stream, encoding="utf-8"))
         head = list(islice(lines, HEAD))
         if not head:
             raise InputError(f"{file} has no rows, only blank lines.")
@@ -121,8 +121,10 @@ def open_delimited(file: File) -> Iterator[Delimited]:
 
 
 def _lines(file: File, text: IO[str]) -> Iterator[Line]:
+    lines = iter(partial(text.readline, limits.MAX_LINE), "")
+    first = next(lines, "").removeprefix("\ufeff")  # The codec that does this is much slower.
     size = 0
-    for number, line in enumerate(iter(partial(text.readline, limits.MAX_LINE), ""), start=1):
+    for number, line in enumerate(chain([first], lines), start=1):
         size += len(line)
         if size > limits.MAX_BYTES:
             limits.check_size(file.name, 0, size)

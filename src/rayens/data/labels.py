@@ -12,7 +12,7 @@ from rayens.data.dataset import Split, Texts
 from rayens.errors import InputError
 
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-WHOLE_FLOAT = re.compile(r"[+-]?\d+[.,]0+|[+-]?\d\.\d+[eE]\+\d\d")  # 3.0, and savetxt's 3.0e+00
+WHOLE_FLOAT = re.compile(r"[+-]?\d+[.,]0+|[+-]?\d([.,]\d+)?[eE]\+\d+")  # 3.0, and savetxt's 3.0e+00
 MISSING = ("", "nan", "NaN", "<NA>", "#N/A")
 
 
