@@ -8,10 +8,24 @@ Without DATA it trains on mnist-5k. Results go under ~/rayens on the head.
 """
 
 import os
+import re
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+
+def switch_to_rays_python() -> None:
+    """After `.venv/bin/ray start`, the `python3` on a job's PATH is still the system's."""
+    raylet = Path("/proc", os.environ.get("RAY_RAYLET_PID", "none"), "cmdline")
+    command = raylet.read_text() if raylet.exists() else ""
+    python = re.search(r"--python_worker_command=(\S+)", command)
+    if python and python[1] != sys.executable:
+        os.execv(python[1], [python[1], *sys.argv])
+
+
 if __name__ == "__main__":
+    if not all(map(find_spec, ("ray", "torch", "cyclopts"))):
+        switch_to_rays_python()
     # A cluster needs only the libraries: the package comes with the job.
     sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
     os.environ.setdefault("RAYENS_HOME", "~/rayens")

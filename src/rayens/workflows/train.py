@@ -151,7 +151,9 @@ def _complete(
         train_members([(run, job) for job in task.jobs], task.examples, compute, watch)
         headers = run.headers()
         run.write_history(headers)
-        validation, test_score = finish_run(run, driver_device(compute), _sample(task))
+        threads = str(compute.threads or "an equal share of the cores")
+        facts = {"Engine": compute.engine, "Threads a member": threads}
+        validation, test_score = finish_run(run, driver_device(compute), _sample(task), facts=facts)
         effort = run.effort()
         result = TrainResult(
             run=str(run.folder),
