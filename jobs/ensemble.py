@@ -16,11 +16,13 @@ from pathlib import Path
 
 def switch_to_rays_python() -> None:
     """After `.venv/bin/ray start`, the `python3` on a job's PATH is still the system's."""
-    raylet = Path("/proc", os.environ.get("RAY_RAYLET_PID", "none"), "cmdline")
-    command = raylet.read_text() if raylet.exists() else ""
-    python = re.search(r"--python_worker_command=(\S+)", command)
-    if python and python[1] != sys.executable:
-        os.execv(python[1], [python[1], *sys.argv])
+    ancestor = Path("/proc/self")
+    while ancestor.exists():  # up to the raylet, which names its workers' interpreter
+        python = re.search(r"--python_worker_command=(\S+)", (ancestor / "cmdline").read_text())
+        if python and python[1] != sys.executable:
+            os.execv(python[1], [python[1], *sys.argv])
+        parent = (ancestor / "stat").read_text().rpartition(")")[2].split()[1]
+        ancestor = Path("/proc", parent)
 
 
 if __name__ == "__main__":
