@@ -128,3 +128,42 @@ def test_several_tables_are_read_in_the_order_given(frame, mnist_5k, assert_digi
     frame[:15].to_csv("b.csv", index=False)
     frame[15:].to_csv("a.csv", index=False)
     assert_digits(read_split(["b.csv", "a.csv"], mnist_5k.schema))
+
+
+def test_labels_may_hold_quotes_separators_and_line_breaks(frame):
+    labels = ['"', "a;b", "|", "two\nlines", "1,000"] * 8
+    frame.assign(label=labels).to_csv("train.csv", index=False)
+    assert read_dataset("train.csv").train.labels.tolist() == labels
+
+
+def test_a_quote_that_never_closes_is_named(frame):
+    lines = frame.to_csv(index=False).splitlines()
+    lines[11] = '"' + lines[11][1:]
+    Path("train.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="line 12: a quote opens here and never closes"):
+        read_dataset("train.csv")
+
+
+@pytest.mark.parametrize("placeholder", ["", "?", -1])
+def test_a_column_of_placeholders_is_no_labels(placeholder, frame, mnist_5k):
+    frame.assign(label=placeholder).to_csv("test.csv", index=False)
+    assert read_split("test.csv", mnist_5k.schema).labels is None
+
+
+def test_a_title_may_end_in_a_year(frame, assert_digits):
+    Path("train.csv").write_text("Digits, 2024\n" + frame.to_csv(index=False))
+    assert_digits(read_dataset("train.csv").train)
+
+
+def test_a_fraction_far_down_a_table_keeps_the_rows_above_it(frame, digits):
+    lines = pd.concat([frame] * 20).to_csv(index=False).splitlines()
+    Path("train.csv").write_text("\n".join(lines) + ".25")
+    expected = np.concatenate([digits.images] * 20)
+    np.testing.assert_array_equal(read_dataset("train.csv").train.images, expected)
+
+
+def test_row_numbers_out_of_order_beside_labels_are_asked_about(frame):
+    frame.drop(columns="label").to_csv("train_images.csv", index=False)
+    frame["label"][::-1].to_csv("train_labels.csv", header=False)
+    with pytest.raises(InputError, match="row numbers out of order"):
+        read_dataset(".")

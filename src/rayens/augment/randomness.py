@@ -36,7 +36,7 @@ def _mix(values: Tensor) -> Tensor:
     """SplitMix64 (Steele, Lea and Flood, 2014) in signed integers, which wrap around alike."""
 
     def fold(word: Tensor, bits: int) -> Tensor:
-        return word ^ ((word >> bits) & (2 ** (64 - bits) - 1))
+        return word ^ (word >> bits).bitwise_and_((1 << 64 - bits) - 1)
 
     values = values * (0x9E3779B97F4A7C15 - 2**64)
     values = fold(values, 30) * (0xBF58476D1CE4E5B9 - 2**64)

@@ -15,7 +15,8 @@ def distorted_copies(images: Pixels, recipe: Recipe, count: int) -> Pixels:
     alphas = choices[torch.linspace(0, len(choices) - 1, count).round().long()].repeat(len(images))
     copies = torch.from_numpy(images.repeat(count, axis=0))
     keys = image_keys(torch.arange(len(copies)), recipe.seed, "samples")
-    return distort(copies, recipe.augment, keys, keys, alphas).unflatten(0, (-1, count)).numpy()
+    distorted = distort(copies, recipe.augment, keys, keys, alphas)
+    return distorted.view(-1, count, *images.shape[1:]).numpy()
 
 
 def along_alphas(image: Pixels, recipe: Recipe, count: int) -> list[tuple[float, Pixels]]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rayens.data import limits
 from rayens.data.dataset import Stored, Texts
-from rayens.data.labels import as_labels, as_texts, natural_key
+from rayens.data.labels import as_texts, column_labels, natural_key
 from rayens.data.shapes import Shape, square_of
 from rayens.errors import InputError
 from rayens.schema import Layout
@@ -99,7 +99,7 @@ def plan(header: Header, layout: Layout) -> Columns:
         raise InputError(
             f"{header.origin} is not a table of images: it needs {limits.MIN_SIDE**2} or more "
             f"numbered columns of pixels, but has {len(pixels)}. If it holds labels, give it "
-            "with --labels."
+            "with --labels; if it names pictures, give the folder that holds both."
         )
     named = sorted(set(range(len(families))) - set(pixels))
     shape = Shape.parse(layout.shape) if layout.shape else None
@@ -121,6 +121,7 @@ def interpret(columns: Columns, texts: dict[int, Texts], numbers: NDArray[Any]) 
     edges = [i for i in columns.edges if i not in (label, id_)]
     spare = columns.spare - (len(columns.edges) - len(edges))
     if spare > 0 and id_ is None and _counts_rows(texts[edges[0]]):
+        id_ = None if float(texts[edges[0]][0].replace(",", ".")) <= 1 else edges[0]  # or an index
         edges, spare = edges[1:], spare - 1
     if label is None and layout.label_column is None:
         if spare == 1:
@@ -128,7 +129,12 @@ def interpret(columns: Columns, texts: dict[int, Texts], numbers: NDArray[Any]) 
             edges.remove(label)
         elif len(unknown) == 1 and not _all_differ(texts[unknown[0]]):
             label = unknown.pop()
-    if id_ is None and layout.id_column is None and label is None and len(unknown) == 1:
+    if id_ is None and layout.id_column != "none" and label is None and len(unknown) == 1:
+        if layout.id_column is not None and _all_differ(texts[unknown[0]]):
+            raise InputError(
+                f"--id-column {layout.id_column}: {header.origin} has no such column. "
+                f"Did you mean {names[unknown[0]]}?"
+            )
         id_ = unknown.pop() if _all_differ(texts[unknown[0]]) else None
 
     order = sorted(set(range(len(names))) - set(texts) | set(edges))
@@ -144,11 +150,10 @@ def interpret(columns: Columns, texts: dict[int, Texts], numbers: NDArray[Any]) 
     notes += [f"The id is {title(id_)}."] if id_ is not None else []
     unused = sorted(set(texts) - set(edges) - {label, id_})
     notes += [f"Not used: {', '.join(map(title, unused)).replace(' ()', '')}."] if unused else []
-    has_labels = label is not None and not np.isin(texts[label], ("", "nan", "?")).all()
     return Stored(
         header.origin,
         pixels,
-        labels=as_labels(texts[label], header.origin) if label is not None and has_labels else None,
+        labels=None if label is None else column_labels(texts[label], header.origin),
         ids=None if id_ is None else as_texts(texts[id_]),
         id_column=None if id_ is None or names[id_].isdigit() else names[id_],
         size=size if size and Shape(*size).holds(len(order)) else None,

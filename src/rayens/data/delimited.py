@@ -24,7 +24,8 @@ Line = tuple[int, str]  # its number in the file, and its text
 SEPARATORS = "\t;|,"  # In a tie the comma loses, as it may be a decimal one.
 HEAD = 20  # lines that are looked at to find where the table starts
 BLOCK = 2**19  # values parsed at a time
-BLANK = re.compile(r'[\s,;|"]*')
+BLANK = re.compile(r'(?:[\s,;]|""(?!")|\|\|+)*+')  # A lone bar may be a label.
+OPENING_QUOTE = re.compile(r'(?:^|[\t;|,])"')
 
 
 def is_number(cell: str) -> bool:
@@ -54,20 +55,25 @@ class Delimited:
 
     def parse(self, text_columns: Sequence[int]) -> tuple[dict[int, Texts], NDArray[Any]]:
         """The remaining lines: some columns as text, and all the others as one matrix."""
-        blocks: list[NDArray[Any]] = []
+        numbers = bytearray()  # It grows in place, where joining blocks would hold them twice.
+        dtype: np.dtype[Any] = np.dtype(np.uint8)
         texts: dict[int, list[Texts]] = {column: [] for column in text_columns}
-        rows = size = 0
+        rows = 0
         while lines := list(islice(self.lines, max(1, BLOCK // len(self.first)))):
             records = self._records(lines, text_columns)
             runs = [records[name] for name in records.dtype.names or () if name.startswith("from")]
-            blocks.append(np.concatenate(runs, axis=1))
+            if runs[0].itemsize > dtype.itemsize:
+                dtype = runs[0].dtype
+                numbers = bytearray(np.frombuffer(numbers, np.uint8).astype(dtype).data)
+            numbers += np.concatenate(runs, axis=1, dtype=dtype).data
             for column, parts in texts.items():
                 parts.append(records[str(column)].astype(str))
-            rows, size = rows + len(lines), size + blocks[-1].nbytes
-            limits.check_size(self.origin, rows, size)
-        if not blocks:
+            rows += len(lines)
+            limits.check_size(self.origin, rows, len(numbers))
+        if not rows:
             raise InputError(f"{self.origin} has a header but no rows. Was the download cut short?")
-        return {key: np.concatenate(parts) for key, parts in texts.items()}, np.concatenate(blocks)
+        matrix = np.frombuffer(numbers, dtype).reshape(rows, -1)
+        return {column: np.concatenate(parts) for column, parts in texts.items()}, matrix
 
     def _records(self, lines: list[Line], text_columns: Sequence[int]) -> NDArray[Any]:
         """Whole numbers up to 255 are the common case, and take a quarter of the memory."""
@@ -121,9 +127,11 @@ def open_delimited(file: File) -> Iterator[Delimited]:
 
 
 def _lines(file: File, text: IO[str]) -> Iterator[Line]:
+    """The rows that are not blank."""
     lines = iter(partial(text.readline, limits.MAX_LINE), "")
     first = next(lines, "").removeprefix("\ufeff")  # The codec that does this is much slower.
     size = 0
+    row: list[str] = []  # the lines so far of a row that has a line break within quotes
     for number, line in enumerate(chain([first], lines), start=1):
         size += len(line)
         if size > limits.MAX_BYTES:
@@ -133,12 +141,25 @@ def _lines(file: File, text: IO[str]) -> Iterator[Line]:
                 f"{file}, line {number:,}: this is not a table in UTF-8 text, nor another form "
                 "that rayens reads (IDX, npy, npz, HDF5, parquet, pictures)."
             )
-        if not BLANK.fullmatch(line):
+        if row:
+            row.append(line)
+            if line.count('"') % 2:
+                yield number - len(row) + 1, "".join(row)
+                row = []
+        elif '"' in line and line.count('"') % 2 and OPENING_QUOTE.search(line):
+            row = [line]
+        elif not BLANK.fullmatch(line):
             yield number, line
+    if row:
+        raise InputError(
+            f"{file}, line {number - len(row) + 1:,}: a quote opens here and never closes. "
+            'Within a cell, write it twice, and quote the cell: """".'
+        )
 
 
 def _separator(head: list[str]) -> str:
     """The separator that most lines have; failing that, spaces between many numbers."""
+    head = [re.sub(r'"[^"]*"', "quoted", line) for line in head]
     share = {mark: sum(mark in line for line in head) for mark in SEPARATORS}
     best = max(share, key=share.__getitem__)
     if 2 * share[best] >= len(head) or any(line.count(best) >= limits.MIN_SIDE for line in head):
@@ -159,9 +180,14 @@ def _titles(rows: list[list[str]]) -> int:
     """How many leading rows are remarks: words, in far fewer cells than the table has."""
     filled = [[cell for cell in row if cell] for row in rows]
     width = max(map(len, filled))
+
+    def is_row(cells: list[str]) -> bool:
+        """A title over pixels may end in a year; over labels, that would be a row."""
+        return is_number(cells[-1]) and (width < limits.MIN_SIDE**2 or is_number(cells[0]))
+
     for index, cells in enumerate(filled):
         is_index_header = len(rows[index]) == width == 2 and not rows[index][0]
-        if 2 * len(cells) > width or is_index_header or is_number("".join(cells[-1:])):
+        if 2 * len(cells) > width or is_index_header or (cells and is_row(cells)):
             return index
     return 0
 

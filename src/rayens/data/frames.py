@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from rayens.data import columns, limits
 from rayens.data.dataset import Stored, Texts
 from rayens.data.files import File
-from rayens.data.labels import as_labels, as_texts
+from rayens.data.labels import as_texts, column_labels
 from rayens.errors import InputError
 from rayens.schema import Layout
 
@@ -34,9 +34,10 @@ def read_frame(frame: pd.DataFrame, origin: str, layout: Layout) -> Stored:
     if frame.index.name is not None and frame.index.name not in frame.columns:
         frame = pd.concat([frame.index.to_frame(), frame], axis=1)
     header = columns.Header(origin, list(map(str, frame.columns)))
-    for column, cell in enumerate(frame.iloc[0]):
-        if isinstance(cell, dict | bytes | list | np.ndarray):
-            return _read_image_column(frame, header, column, layout)
+    for kinds in (dict | bytes, list | np.ndarray):  # Beside pictures, a list is tags or a box.
+        for column, cell in enumerate(frame.iloc[0]):
+            if isinstance(cell, kinds):
+                return _read_image_column(frame, header, column, layout)
     plan = columns.plan(header, layout)
     pixels = frame.iloc[:, sorted(set(range(frame.shape[1])) - set(plan.texts))]
     try:
@@ -61,13 +62,10 @@ def _read_image_column(
         except (TypeError, ValueError) as error:
             raise InputError(f"{origin}: the images are not all numbers of one shape.") from error
     label, id_ = header.roles(layout, [i for i in range(frame.shape[1]) if i != column])
-    labels = None if label is None else _texts(frame, label)
-    if labels is not None and np.isin(labels, ("", "-1")).all():  # how a test split hides them
-        labels = None
     return Stored(
         origin,
         content,
-        labels=None if labels is None else as_labels(labels, origin),
+        labels=None if label is None else column_labels(_texts(frame, label), origin),
         ids=None if id_ is None else as_texts(_texts(frame, id_)),
         id_column=None if id_ is None else header.names[id_],
         notes=(f"The images are in the column {header.names[column]}.",),

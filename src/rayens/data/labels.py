@@ -12,7 +12,8 @@ from rayens.data.dataset import Split, Texts
 from rayens.errors import InputError
 
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-WHOLE_FLOAT = re.compile(r"[+-]?\d+[.,]0+|[+-]?\d([.,]\d+)?[eE]\+\d+")  # 3.0, and savetxt's 3.0e+00
+# 3.0, and savetxt's 3.0e+00; but 1,000 is a thousand.
+WHOLE_FLOAT = re.compile(r"[+-]?(\d+(?!,000$)[.,]0+|\d([.,]\d+)?[eE]\+\d+)")
 MISSING = ("", "nan", "NaN", "<NA>", "#N/A")
 
 
@@ -52,6 +53,12 @@ def as_labels(values: NDArray[Any], origin: str) -> Texts:
             "Label those images, or remove them."
         )
     return labels
+
+
+def column_labels(cells: Texts, origin: str) -> Texts | None:
+    """None where every cell holds the placeholder by which a test split hides its labels."""
+    hidden = np.isin(cells, (*MISSING, "?", "-1", "-1.0")).all()
+    return None if hidden else as_labels(cells, origin)
 
 
 def natural_key(text: str) -> tuple[float, list[str | float], str]:

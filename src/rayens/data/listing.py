@@ -28,7 +28,7 @@ def file_at(address: str) -> File | None:
 
 
 def files_below(address: str, *, deep: bool = True) -> list[File]:
-    """The files in a folder, but for hidden ones."""
+    """The files in a folder, but for hidden ones and those of runs that were trained in it."""
     location = Location.of(address)
     if not location.local:
         return list(_remote_files(location, (), deep))
@@ -38,6 +38,9 @@ def files_below(address: str, *, deep: bool = True) -> list[File]:
     for folder, folders, names in os.walk(location.local, onerror=_refuse, followlinks=True):
         folders[:] = [name for name in folders if deep and not _hidden(name)]
         within = Path(folder).relative_to(location.local).parts
+        if within and _is_run(names):
+            folders.clear()
+            continue
         for name in names:
             if not _hidden(name):
                 parts = (*within, name)
@@ -78,6 +81,8 @@ def _zip_members(archive: File) -> list[File]:
         directory = zipfile.ZipFile(io.BytesIO(archive.read()))
     except zipfile.BadZipFile as error:
         raise InputError(f"{archive} is not a whole zip. Was the download cut short?") from error
+    if "xl/workbook.xml" in directory.namelist():
+        raise InputError(f"{archive} is an Excel workbook. Save the sheet as 'CSV UTF-8'.")
     entries = directory.infolist()
     limits.check_size(archive.name, 0, sum(entry.file_size for entry in entries))
     members = []
@@ -97,13 +102,18 @@ def _local_file(name: str, parts: tuple[str, ...], path: Path) -> File:
 
 
 def _remote_files(folder: Location, within: tuple[str, ...], deep: bool) -> Iterator[File]:
-    for name in folder.names():
+    names = folder.names()
+    for name in [] if within and _is_run(names) else names:
         if _hidden(name):
             continue
         if file := file_at(str(folder / name)):
             yield File(file.name, (*within, name), file.opener)
         elif deep:
             yield from _remote_files(folder / name, (*within, name), deep)
+
+
+def _is_run(names: list[str]) -> bool:
+    return "run.json" in names
 
 
 def _hidden(name: str) -> bool:

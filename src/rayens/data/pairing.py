@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +10,7 @@ from rayens.data.arrays import array_shape
 from rayens.data.files import File
 from rayens.data.labels import natural_key
 from rayens.data.listing import is_archive, unpack
-from rayens.data.tables import is_narrow
+from rayens.data.tables import is_narrow, read_rows
 from rayens.errors import InputError
 
 SplitName = Literal["train", "validation", "test"]
@@ -22,7 +23,9 @@ SPLITS: dict[SplitName, str] = {
 LABEL_WORD = re.compile(r"(train|test|val)?(labels?|y)|y(train|test|val)|lbls?|targets?|solution")
 IMAGE_WORD = re.compile(r"(train|test|val)?(images?|x)|x(train|test|val)|imgs?|data|features")
 ASIDE_WORD = re.compile(r"(sample)?submissions?|readme|license|mapping|classmap|names|classes")
-SHARD = re.compile(r"-\d+-of-\d+.*")
+NOT_LABEL_WORD = re.compile(r"ids|predictions?|preds?|probabilities")
+SHARD = re.compile(r"-\d+-of-(\d+).*|(?<=/)\d+\.parquet$")
+DIMENSIONS = re.compile(r"idx\d|(?<=[\dk]) ?x ?\d+")  # in which images and their labels differ
 PICTURE = re.compile(r".*\.(png|jpe?g|jfif|gif|bmp|tiff?|webp|p[bgp]m|avif|heic)")
 FORMS = (  # Where a download has the same split in several forms, the quickest to read is first.
     re.compile(r".*(ubyte|idx\d?(-int)?|\.npy)(\.gz)?|[xy]_[^.]*(\.gz)?"),
@@ -39,6 +42,7 @@ class Part:
     labels: File | None = None
     are_pictures: bool = False
     notes: tuple[str, ...] = ()
+    shared: bool = False  # The pictures are those of all splits, and `labels` lists this one's.
 
 
 def words(name: str) -> list[str]:
@@ -64,8 +68,9 @@ def labels_beside(images: File, others: list[File]) -> File | None:
     """The file whose name is that of the images, with a word for labels in place of theirs."""
 
     def rest(file: File) -> list[str]:
-        name = file.parts[-1]
-        return [w for w in words(name) if not (LABEL_WORD.fullmatch(w) or IMAGE_WORD.fullmatch(w))]
+        name = DIMENSIONS.sub("", file.parts[-1])
+        kept = [w for w in words(name) if not (LABEL_WORD.fullmatch(w) or IMAGE_WORD.fullmatch(w))]
+        return kept + re.findall(r"\d+", name)
 
     found = [file for file in others if _holds_labels(file) and rest(file) == rest(images)]
     return found[0] if len(found) == 1 and not _holds_labels(images) else None
@@ -97,22 +102,55 @@ def group(files: list[File]) -> dict[SplitName | None, list[File]]:
     return dict(groups)
 
 
-def pair(files: list[File], origin: str) -> Part:
-    """Tell the images from the labels among the files of one split."""
-    pictures = list(filter(is_picture, files))
+def pair(files: list[File], origin: str, unassigned: Sequence[File] = ()) -> Part:
+    """Tell the images from the labels among the files of one split.
+
+    A split that is only a list takes its pictures from the files that are named for no split.
+    """
+    pictures = _once(list(filter(is_picture, files)))
+    pool = _once(list(filter(is_picture, unassigned)))
     others = list({_identity(file): file for file in files if not is_picture(file)}.values())
     labels = list(filter(_holds_labels, others))
     images = [file for file in others if file not in labels]
-    if len(others) > 1 or pictures:
+    if len(others) > 1 or pictures or pool:
         small = list(filter(_too_small_for_images, images))
         images, labels = [file for file in images if file not in small], labels or small
-    if not images and not pictures:
+    shared = bool(pool) and not images and not pictures
+    if shared:
+        pictures = pool
+    elif not images and not pictures:
         images, labels = labels, []
+    elif not images:
+        labels = [file for file in labels if not _is_stray(file, pictures)]
     label_file = _choose(labels, origin, "labels", "--labels")[0] if labels else None
     chosen = _choose(images, origin, "images", "its path") if images else pictures
     unused = [file for file in others if file not in chosen and file is not label_file]
     notes = tuple(f"Not used: {file}." for file in unused)
-    return Part(chosen, label_file, not images, notes)
+    return Part(chosen, label_file, not images, notes, shared)
+
+
+def lone_labels(files: Sequence[File]) -> File | None:
+    """The one file of labels among files that hold no other data, such as a bare labels.csv."""
+    others = [file for file in files if not is_picture(file)]
+    return others[0] if len(others) == 1 and _holds_labels(others[0]) else None
+
+
+def _once(pictures: list[File]) -> list[File]:
+    """Without those in a zip that lies beside its unpacked copy."""
+    zipped = {file for file in pictures if any(p.lower().endswith(".zip") for p in file.parts)}
+    unpacked = {file.parts[-1] for file in pictures if file not in zipped}
+    is_copy = all(file.parts[-1] in unpacked for file in zipped)
+    return [file for file in pictures if not (is_copy and file in zipped)]
+
+
+def _is_stray(file: File, pictures: list[File]) -> bool:
+    """Whether a file among class folders has a row a class at most, rather than one a picture."""
+    folders = len({picture.parts[:-1] for picture in pictures})
+    if folders > 1 and file.kind() in ("idx", "npy"):
+        return len(pictures) not in array_shape(file)
+    if folders > 1 and file.kind() == "text":
+        return len(read_rows(file)) < min(folders + 2, len(pictures))
+    return False
 
 
 def _choose(files: list[File], origin: str, role: str, way: str) -> list[File]:
@@ -123,6 +161,11 @@ def _choose(files: list[File], origin: str, role: str, way: str) -> list[File]:
         raise InputError(
             f"{origin} has several files that could be the {role}: {names}"
             f"{' …' * (len(files) > 6)}. Choose one by giving {way}."
+        )
+    if (shard := SHARD.search(files[0].name)) and shard[1] and int(shard[1]) != len(files):
+        raise InputError(
+            f"{files[0]} is one of {int(shard[1])} shards, but {origin} has {len(files)}. "
+            "Download the others, or give this file alone."
         )
     return files
 
@@ -153,7 +196,8 @@ def _holds_labels(file: File) -> bool:
 def _is_aside(file: File) -> bool:
     name = file.parts[-1]
     remark = name.lower().endswith(".txt") and not (split_named(name) or _holds_labels(file))
-    return remark or _has(ASIDE_WORD, name)
+    no_labels = _has(NOT_LABEL_WORD, name) and not _has(LABEL_WORD, name)
+    return remark or no_labels or _has(ASIDE_WORD, name)
 
 
 def _too_small_for_images(file: File) -> bool:

@@ -103,14 +103,29 @@ def _open_files(name: str, origin: str, files: list[File], with_test: bool) -> O
             f"{origin} holds no data that rayens knows by name: tables (.csv, .tsv, .parquet), "
             "arrays (IDX, .npy, .npz, .h5) or pictures. Give the file itself."
         )
+    sample = sample or _sample_among(files)
+    unassigned = groups.get(None, [])
+    lacks_test = "train" in groups and "test" not in groups
+    if sample and lacks_test and pairing.pair(groups["train"], origin, unassigned).shared:
+        groups["test"] = [sample]  # Nothing else tells which of the pictures are for testing.
     splits: dict[SplitName | None, Reader] = {
-        split: partial(_read_group, origin, group) for split, group in groups.items()
+        split: partial(_read_group, origin, groups, split) for split in groups
     }
-    return Opened(name, splits, sample or _sample_among(files))
+    return Opened(name, splits, sample)
 
 
-def _read_group(origin: str, files: list[File], layout: Layout, labels: Labels | None) -> Stored:
-    return _read_part(origin, pairing.pair(files, origin), layout, labels)
+def _read_group(
+    origin: str,
+    groups: dict[SplitName | None, list[File]],
+    split: SplitName | None,
+    layout: Layout,
+    labels: Labels | None,
+) -> Stored:
+    unassigned = groups.get(None, []) if split else []
+    stored = _read_part(origin, pairing.pair(groups[split], origin, unassigned), layout, labels)
+    if split == "train" and stored.labels is None:
+        return _label(stored, pairing.lone_labels(unassigned), layout)
+    return stored
 
 
 def _read_part(origin: str, part: Part, layout: Layout, labels: Labels | None) -> Stored:
@@ -121,7 +136,12 @@ def _read_part(origin: str, part: Part, layout: Layout, labels: Labels | None) -
         is_emnist = re.search(r"(?<![a-z])emnist", "/".join(part.images[0].parts).lower())
         stored = replace(stored, transposed=True if is_emnist else None)
     stored = replace(stored, notes=stored.notes + part.notes)
-    if labels is None and (stored.labels is None or part.are_pictures):
+    if part.shared and part.labels:
+        listed = annotations.read_annotations(part.labels, stored, layout)
+        if pairing.is_sample(part.labels):
+            listed = replace(listed, labels=None)
+        stored = annotations.select(stored, listed)
+    elif labels is None and (stored.labels is None or part.are_pictures):
         return _label(stored, part.labels, layout)
     return _label(stored, labels, layout)
 
@@ -172,7 +192,7 @@ def _label(stored: Stored, labels: Labels | File | None, layout: Layout) -> Stor
         return stored
     if isinstance(labels, str | os.PathLike | File):
         file = labels if isinstance(labels, File) else required_file(labels)
-        found = annotations.read_annotations(file, len(stored), layout)
+        found = annotations.read_annotations(file, stored, layout)
     else:
         found = annotations.Annotations("the labels", as_labels(as_array(labels), "the labels"))
     return annotations.annotate(stored, found)
