@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -17,7 +18,7 @@ QUICK = ["--set", f"network={TINY}", "--epochs", 9]
 
 def verdict(untouched, challenger):
     """The winner, given the likelihoods that each recipe's members have on the same images."""
-    trials = [Trial(number=1, changes={"dropout": 0.1}, status="finished", rung=9, loss=0.01)]
+    trials = [Trial(number=1, changes={"dropout": 0.1}, status="stopped", rung=4, loss=0.01)]
     for number, likelihoods in enumerate([untouched, challenger]):
         confirmed = {"status": "finished", "likelihoods": list(likelihoods)}
         trials += [Trial(number=number, member=member, **confirmed) for member in (1, 2)]
@@ -29,6 +30,14 @@ def test_a_leader_wins_only_if_its_confirmation_is_better_beyond_the_noise():
     assert verdict(usual, usual * 1.05) == 1
     assert verdict(usual, usual * 0.95) == 0
     assert verdict(usual, usual[::-1] * 1.005) == 0
+
+
+def test_each_contender_gets_two_fully_trained_members():
+    ends = [("finished", 16), ("stopped", 1), ("stopped", 4), ("finished", 16)]
+    trials = [Trial(number=n, status=end, rung=rung, loss=1) for n, (end, rung) in enumerate(ends)]
+    teams = Search(fingerprint="", recipe={}, space={}, trials=trials).confirmations()
+    to_run = [(each.number, each.member) for each in teams if each.status == "running"]
+    assert to_run == [(0, 1), (3, 1), (2, 1), (2, 2)]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +66,7 @@ def test_a_search_never_reads_test_labels_and_writes_a_recipe_to_train_with(
         file.write_text("Reading this is an error.")
     assert command("train", data).status == 2
     words = ["tune", data, *QUICK, "--trials", 9, "--out", out]
-    assert "Traceback" not in start(*words).finish()
+    assert not re.search("Traceback|Configuration|rayens-tune-", start(*words).finish())
 
     result = command(*words, "--json").json  # A finished search prints its result again.
     trials = pd.read_csv(out / "trials.csv")

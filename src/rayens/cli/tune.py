@@ -81,7 +81,7 @@ def _describe(result: "TuneResult", console: Console) -> None:
         ]
         for each in result.contenders
     ]
-    console.print(table(["trained again", "validation", "loss", "gain"], rows))
+    console.print(table(["two members", "validation", "loss", "gain"], rows))
     console.print(result.verdict())
     console.print(f"trials.csv and search.png are in {result.out}")
     console.print(f"Train with --recipe {result.recipe}")

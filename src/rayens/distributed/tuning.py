@@ -34,6 +34,7 @@ _TUNE_SETTINGS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "86400",  # rayens resumes from its own record, which is no pickle
+    "RAY_AIR_NEW_OUTPUT": "0",  # The new one prints its settings even when told to be silent.
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
 

@@ -87,7 +87,7 @@ def first_guesses(recipe: Recipe, space: Space) -> list[Changes]:
         value, dimension = values[name], space[name]
         if isinstance(dimension, Choice):
             return value if value in dimension.values else dimension.values[0]
-        value = value * factor if name in _STRENGTHS else value
+        value = round(value * factor, 6) if name in _STRENGTHS else value
         value = dimension.low if isinstance(value, str) else value
         value = min(max(value, dimension.low), dimension.high)
         return int(value) if dimension.whole else float(value)

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 SaveKind = Literal["unfinished", "before-refit", "finished"]
-RUNGS = (1, 3, 9)  # ninths of a trial's training, after which it may be stopped
+RUNGS = (1, 4, 16)  # sixteenths of a trial's training, after which it may be stopped
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Trial(BaseModel):
     rung: int = 0  # the last that it was scored at
     loss: float | None = None
     accuracy: float | None = None
-    likelihoods: list[float] = []  # of each validation image's label, from a confirmation
+    likelihoods: list[float] = []  # of each validation image's label, once it has finished
     cpu_seconds: float = 0  # spent on training itself
     error: str | None = None
 

@@ -39,7 +39,7 @@ def run_trial(
                     "rung": round(event.share * RUNGS[-1]),
                     "loss": event.loss,
                     "accuracy": event.accuracy,
-                    "likelihoods": event.likelihoods if trial.member else [],
+                    "likelihoods": event.likelihoods if event.share == 1 else [],
                     "cpu_seconds": spent,
                 }
                 yield trial.model_copy(update=scores)

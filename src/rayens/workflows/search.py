@@ -15,11 +15,10 @@ from rayens.storage import Location
 from rayens.training.events import Trial
 
 _LEADERS = 2
-_CONFIRMING_MEMBERS = (1, 2)  # not the member that the search picked them on
 
 
 class Contender(BaseModel):
-    """A recipe that was trained again, as a small ensemble, after the search."""
+    """A recipe that was made up to an ensemble of two fully trained members, after the search."""
 
     trial: int
     changes: Changes
@@ -64,14 +63,17 @@ class Search(BaseModel):
         return sorted(trials, key=lambda each: (bool(each.error), -each.rung, each.loss or 0))
 
     def confirmations(self) -> list[Trial]:
-        """The trials that confirm the leaders against the untouched recipe, run or not."""
+        """Two whole trials, run or not, for the untouched recipe and for each leader.
+
+        The search's own trial is one of the two, unless it was stopped.
+        """
         leaders = [each for each in self.searched() if each.number and not each.error][:_LEADERS]
         ended = {(each.number, each.member): each for each in self.trials}
         return [
             ended.get((each.number, member))
             or Trial(number=each.number, changes=each.changes, member=member)
-            for each in [Trial(number=0), *leaders]
-            for member in _CONFIRMING_MEMBERS
+            for each in [ended.get((0, 0), Trial(number=0)), *leaders]
+            for member in ((0, 1) if each.status == "finished" else (1, 2))
         ]
 
     def contenders(self) -> list[Contender]:

@@ -159,5 +159,5 @@ def _conclude(search: Search, recipe: Recipe, folder: Location, seconds: float) 
         winner=best.trial,
         changes=best.changes,
         contenders=contenders,
-        trials=search.searched(),
+        trials=[each.model_copy(update={"likelihoods": []}) for each in search.searched()],
     )
