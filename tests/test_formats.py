@@ -34,7 +34,8 @@ def test_a_finished_run_gives_its_score_and_submission_again():
 def test_a_stopped_run_resumes_from_its_own_recipe():
     events = []
     rayens.train("data.npz", recipe="stopped/recipe.toml", out="stopped", watch=events.append)
-    assert [each.epoch for each in events if isinstance(each, Saved)] == [2, 3]
+    saves = [(each.epoch, each.kind) for each in events if isinstance(each, Saved)]
+    assert saves == [(2, "before-refit"), (2, "unfinished"), (3, "finished")]
 
 
 def test_a_finished_search_names_its_winner_again():
