@@ -160,7 +160,10 @@ def test_images_must_fit_the_members(run):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda weights: dict(list(weights.items())[1:]), "do not fit"),
+        (
+            lambda weights: {name: weights[name] for name in weights if "bias" not in name},
+            "do not fit",
+        ),
         (lambda weights: {name: each.flatten() for name, each in weights.items()}, "do not fit"),
         (lambda weights: {name: each / 0 for name, each in weights.items()}, "no probability"),
     ],

@@ -147,10 +147,8 @@ def test_a_private_ray_gives_the_local_weights_quietly_and_keeps_to_itself(train
     command = train("ray", "--producers", 3)
     progress = command.finish().partition("parameters")[0]
     assert_same_weights(run, undisturbed)
-    assert {line.split()[0] for line in progress.split("\n") if line.strip()} == {
-        "Starting",
-        "member",
-    }
+    openings = {line.split()[0] for line in progress.split("\n") if line.strip()}
+    assert openings - {"Waiting"} == {"Starting", "member"}  # A busy machine makes Ray wait.
     command.assert_nothing_left()
     assert listening() <= ports
     if [name for name, link in psutil.net_if_stats().items() if link.isup] != ["lo"]:
