@@ -17,6 +17,7 @@ from rayens.data import read_dataset
 from rayens.distributed.cluster import ray_session
 from rayens.distributed.producers import start_producers, stream_shards
 from rayens.recipes import load_recipe
+from rayens.run import Run
 from rayens.training.plan import plan_epochs
 from rayens.workflows.preparing import prepare
 
@@ -27,8 +28,10 @@ def engines(mnist: str, work: Path) -> None:
         for engine in ("local", "ray")
     }
     for engine, cost in costs.items():
+        training = Run.at(work / engine).effort().cpu_seconds
         print(
-            f"{engine}: {cost.cpu_seconds:.0f} core-seconds in {cost.seconds:.0f} s; "
+            f"{engine}: {cost.cpu_seconds:.0f} core-seconds ({training:.0f} in the members' loops) "
+            f"in {cost.seconds:.0f} s; "
             f"test accuracy {cost.result['test']['accuracy']:.2%}; "
             f"{cost.result['shard_wait']:.1%} of the members' time on getting shards"
         )
