@@ -17,8 +17,8 @@ class Compute:
     """auto takes a GPU if there is one."""
     threads: int | None = None
     """Threads for each member. By default the members share the cores equally."""
-    cuda_graphs: bool = False
-    """Capture each member's step as a CUDA graph. This has not yet been run on a GPU."""
+    cuda_graphs: bool | None = None
+    """Replay each member's step as a CUDA graph. By default, all networks but your own modules."""
     cpus_per_member: float | None = None
     """With Ray: CPUs to reserve for each member. The default is its threads."""
     gpus_per_member: float | None = None
@@ -50,7 +50,7 @@ class ComputeOptions(TypedDict, total=False):
     engine: EngineName
     device: DeviceName
     threads: int | None
-    cuda_graphs: bool
+    cuda_graphs: bool | None
     cpus_per_member: float | None
     gpus_per_member: float | None
     producers: int | None

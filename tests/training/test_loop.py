@@ -21,7 +21,7 @@ CPU = torch.device("cpu")
 
 
 def events_of(job, examples):
-    return list(train_member(job, examples, partial(map, ShardMaker(examples, CPU)), CPU))
+    return list(train_member(job, examples, partial(map, ShardMaker(examples, CPU)), CPU, None))
 
 
 def saves(job, examples):

@@ -68,7 +68,7 @@ def test_running_out_of_memory_is_not_retried_and_names_the_way_out(
     def exhausted(*arguments):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(Step, "_eager", exhausted)
+    monkeypatch.setattr(Step, "_update", exhausted)
     outcome = command("train", idx_folder)
     assert (outcome.status, outcome.err.count("\n")) == (1, 1)
     assert "ran out of memory. Lower the batch size" in outcome.err

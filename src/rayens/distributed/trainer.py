@@ -23,7 +23,7 @@ class Assignment:
     events: Any  # a queue to the driver, which alone writes checkpoints: no disk need be shared
     device: str
     threads: int
-    capture: bool
+    capture: bool | None
 
 
 class Launcher:
@@ -47,7 +47,6 @@ def _work(assignment: Assignment) -> None:
     from rayens.distributed.producers import stream_shards
     from rayens.hardware import choose_device, keep_freed_memory
     from rayens.training.events import Notice
-    from rayens.training.local import own_stream
     from rayens.training.loop import attempt, train_member
 
     def events() -> Any:
@@ -58,10 +57,8 @@ def _work(assignment: Assignment) -> None:
             place += f" with GPU {gpus[0]}{unusable}"
         yield Notice(f"{place}.")
         source = partial(stream_shards, assignment.producers, assignment.examples)
-        with own_stream(device):
-            yield from train_member(
-                job, ray.get(assignment.examples), source, device, assignment.capture
-            )
+        examples = ray.get(assignment.examples)
+        yield from train_member(job, examples, source, device, assignment.capture)
 
     keep_freed_memory()
     torch.set_num_threads(assignment.threads)

@@ -26,7 +26,7 @@ from rayens.hardware import choose_device
 from rayens.recipes import Recipe
 from rayens.recipes.space import Choice, Range, Space, first_guesses
 from rayens.training.events import RUNGS, Trial
-from rayens.training.local import InProcess, own_stream
+from rayens.training.local import InProcess
 from rayens.training.trials import run_trial
 
 _MOST_AT_ONCE = 8  # Optuna learns only from trials that have ended.
@@ -170,13 +170,12 @@ class _Trainable:
 def _train(shared: _Trainable, config: dict[str, Any]) -> None:
     torch.set_num_threads(shared.threads)
     examples, device = ray.get(shared.examples), choose_device(shared.compute.device)
-    with own_stream(device):
-        engine = InProcess(examples, device, 1, shared.compute.cuda_graphs)
-        trial = Trial.model_validate_json(config["trial"])
-        for state in run_trial(trial, shared.recipe, examples, engine):
-            # A failure counts as the last rung, which ends the trial and spoils no earlier one.
-            rung, loss = (RUNGS[-1], float("inf")) if state.error else (state.rung, state.loss)
-            tune.report({"rung": rung, "loss": loss, "trial": state.model_dump_json()})
+    engine = InProcess(examples, device, 1, shared.compute.cuda_graphs)
+    trial = Trial.model_validate_json(config["trial"])
+    for state in run_trial(trial, shared.recipe, examples, engine):
+        # A failure counts as the last rung, which ends the trial and spoils no earlier one.
+        rung, loss = (RUNGS[-1], float("inf")) if state.error else (state.rung, state.loss)
+        tune.report({"rung": rung, "loss": loss, "trial": state.model_dump_json()})
 
 
 @contextmanager

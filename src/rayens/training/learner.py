@@ -13,6 +13,7 @@ from rayens.data.splits import Examples
 from rayens.errors import TrainingError
 from rayens.models import build_classifier
 from rayens.models.inference import logits_of
+from rayens.recipes.network import is_import_path
 from rayens.training.calibration import fit_temperature
 from rayens.training.events import Saved, SaveKind, Validated
 from rayens.training.job import Job
@@ -21,8 +22,12 @@ from rayens.training.step import Step
 
 
 class Learner:
-    def __init__(self, job: Job, examples: Examples, device: torch.device, capture: bool) -> None:
+    def __init__(
+        self, job: Job, examples: Examples, device: torch.device, capture: bool | None
+    ) -> None:
         self.job, self.examples, self.device = job, examples, device
+        if capture is None:  # A graph would freeze whatever a user's module decides in Python.
+            capture = not is_import_path(job.header.architecture.network)
         self.capture = capture and device.type == "cuda"
         self.header = job.header
         self.best: Tensors = {}
@@ -30,7 +35,7 @@ class Learner:
         self.trained_on = examples.trained_on(self.fold)
         self._seed("weights")
         self.network = build_classifier(job.header.architecture, examples.schema).to(device)
-        self.step = Step(self.network, job.recipe, device, capture)
+        self.step = Step(self.network, job.recipe, device, self.capture)
         if job.start:
             start = Checkpoint.from_bytes(job.start)
             self.header, self.trained_on = start.header, start.trained_on

@@ -2,12 +2,11 @@
 
 import signal
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any
 
 import torch
 from loky.backend import get_context
@@ -38,20 +37,22 @@ def local_engine(examples: Examples, jobs: int, compute: Compute) -> Iterator[En
 
 
 class InProcess:
-    """Advances its members in turn, a shard at a time. On CUDA each has a stream of its own."""
+    """Advances its members in turn, a shard at a time. On CUDA their work overlaps."""
 
-    def __init__(self, examples: Examples, device: torch.device, slots: int, capture: bool = False):
+    def __init__(
+        self, examples: Examples, device: torch.device, slots: int, capture: bool | None = None
+    ):
         keep_freed_memory()
         self.examples, self.device, self.slots = examples, device, slots
         self.capture = capture
         self.maker = ShardMaker(examples, device)
-        self.running: list[tuple[Iterator[Event], AbstractContextManager[Any]]] = []
+        self.running: list[Iterator[Event]] = []
 
     def at_once(self, unfinished: int) -> int:
         return self.slots
 
     def start(self, job: Job) -> None:
-        self.running.append((self.train(job), own_stream(self.device)))
+        self.running.append(self.train(job))
 
     def train(self, job: Job) -> Iterator[Event]:
         source = partial(map, self.maker)
@@ -59,20 +60,11 @@ class InProcess:
 
     def events(self) -> list[Event]:
         events = []
-        for member, stream in list(self.running):
-            with stream:
-                events.append(next(member))
+        for member in list(self.running):
+            events.append(next(member))
             if ends_attempt(events[-1]):
-                self.running.remove((member, stream))
+                self.running.remove(member)
         return events
-
-
-def own_stream(device: torch.device) -> AbstractContextManager[Any]:
-    if device.type != "cuda":
-        return nullcontext()
-    stream = torch.cuda.Stream(device)
-    stream.wait_stream(torch.cuda.current_stream(device))
-    return torch.cuda.stream(stream)
 
 
 class Processes:

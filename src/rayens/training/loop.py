@@ -10,6 +10,7 @@ import torch
 from rayens.augment import Shard, ShardSpec
 from rayens.data.splits import Examples
 from rayens.errors import TrainingError
+from rayens.training.cuda import in_own_lane
 from rayens.training.events import Event, Failed, Progress
 from rayens.training.job import Job
 from rayens.training.learner import Learner
@@ -19,9 +20,15 @@ ShardSource = Callable[[list[ShardSpec]], Iterable[Shard]]
 
 
 def train_member(
-    job: Job, examples: Examples, source: ShardSource, device: torch.device, capture: bool = False
+    job: Job, examples: Examples, source: ShardSource, device: torch.device, capture: bool | None
 ) -> Iterator[Event]:
     """Train from the job's checkpoint on. The caller decides what to save and what to show."""
+    return in_own_lane(_loop(job, examples, source, device, capture), device)
+
+
+def _loop(
+    job: Job, examples: Examples, source: ShardSource, device: torch.device, capture: bool | None
+) -> Iterator[Event]:
     learner = Learner(job, examples, device, capture)
     plan = plan_epochs(job.recipe, job.header.member, examples)
     remaining = plan[len(learner.header.history) :]

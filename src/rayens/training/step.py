@@ -1,7 +1,5 @@
 """One training step. It reads nothing back from the device, so a GPU never waits for the host."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -9,6 +7,7 @@ from torch.nn.functional import cross_entropy
 from rayens.checkpoint import Tensors, prefixed, section
 from rayens.hardware import autocast, fast_dtype
 from rayens.recipes import Optimizer, Recipe
+from rayens.training.cuda import Captured
 
 
 class Step:
@@ -22,15 +21,17 @@ class Step:
         self.scaler = torch.amp.GradScaler(
             device.type, 2.0**12, enabled=self.dtype == torch.float16
         )
-        self._update = Captured(self._eager) if capture else self._eager
+        self.captured = Captured() if capture else None
 
     def __call__(self, images: Tensor, targets: Tensor, rate: float) -> Tensor:
         """The batch's mean loss, still on the device."""
         (group,) = self.optimizer.param_groups
         group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
+        if self.captured:
+            return self.captured.run(self._update, images, targets)
         return self._update(images, targets)
 
-    def _eager(self, images: Tensor, targets: Tensor) -> Tensor:
+    def _update(self, images: Tensor, targets: Tensor) -> Tensor:
         self.optimizer.zero_grad()
         with autocast(self.device, self.dtype):
             logits = self.network(images)
@@ -56,32 +57,6 @@ class Step:
                 else value.to(self.device, copy=True)
                 for name, value in section(str(index), tensors).items()
             }
-
-
-class Captured:
-    """Runs an update as a CUDA graph, once it has warmed up. A batch of another size runs as is."""
-
-    _WARM_UP = 3
-
-    def __init__(self, update: Callable[[Tensor, Tensor], Tensor]) -> None:
-        self.update, self.calls = update, 0
-        self.graph: torch.cuda.CUDAGraph | None = None
-
-    def __call__(self, images: Tensor, targets: Tensor) -> Tensor:
-        self.calls += 1
-        if self.calls == 1:
-            self.images, self.targets = images.clone(), targets.clone()
-        if self.calls <= self._WARM_UP or images.shape != self.images.shape:
-            return self.update(images, targets)
-        if self.graph is None:
-            self.graph = torch.cuda.CUDAGraph()
-            # On the member's own stream: graphs captured on one stream share cuBLAS's workspace.
-            with torch.cuda.graph(self.graph, stream=torch.cuda.current_stream()):
-                self.loss = self.update(self.images, self.targets)
-        self.images.copy_(images)
-        self.targets.copy_(targets)
-        self.graph.replay()
-        return self.loss
 
 
 def training_dtype(device: torch.device, optimizer: Optimizer) -> torch.dtype:
