@@ -1,7 +1,8 @@
-"""Keras 3 with its defaults, training the `classic` network on one core. Runs in .peers."""
+"""Keras 3 training the `classic` network on one core, under a dtype policy. Runs in .peers."""
 
 import json
 import os
+import sys
 import time
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 BATCH, WARM_UP, TIMED = 64, 30, 300  # the last two in steps
 
 
-def main() -> None:
+def main(policy: str) -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     import keras
     from keras import layers
+
+    keras.config.set_dtype_policy(policy)
 
     def block(*widths: int) -> list[keras.Layer]:
         convolutions = [layers.Conv2D(width, 3, activation="relu") for width in widths]
@@ -31,13 +34,8 @@ def main() -> None:
     model.fit(images[: BATCH * WARM_UP], labels[: BATCH * WARM_UP], BATCH, verbose=0)
     started = time.process_time()
     model.fit(images, labels, BATCH, verbose=0)
-    result = {
-        "version": keras.__version__,
-        "parameters": sum(int(np.prod(each.shape)) for each in model.trainable_weights),
-        "images_per_core_second": len(images) / (time.process_time() - started),
-    }
-    print(json.dumps(result))
+    print(json.dumps({"images_per_core_second": len(images) / (time.process_time() - started)}))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

@@ -1,50 +1,38 @@
-"""A rayens run beside the reference cost: Keras on the `classic` recipe's 36.3 million images.
+"""A recipe's accuracy over consecutive seeds, and its cost beside the reference cost.
 
-    .venv/bin/python benchmarks/reference.py DATA [train's options]
+    .venv/bin/python benchmarks/reference.py DATA RECIPE SEEDS [train's options]
 
-Keras is installed into .peers on first use.
+The reference cost is Keras's for the `classic` recipe's 36.3 million images, timed for each seed.
 """
 
-import subprocess
 import sys
 import tempfile
-import venv
-from pathlib import Path
+from statistics import mean
 
-from measure import machine, measure, rayens
+from measure import machine, rayens
+from peers import keras_rate
 
-HERE = Path(__file__).parent
 REFERENCE_IMAGES = 36.3e6
 
 
-def peers_python() -> Path:
-    peers = HERE.parent / ".peers"
-    python = peers / "bin" / "python"
-    if not (peers / "installed").exists():
-        venv.create(peers, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "-qr", HERE / "peers.txt"], check=True)
-        (peers / "installed").touch()
-    return python
-
-
-def main(arguments: list[str]) -> None:
-    keras = measure(peers_python(), HERE / "keras_classic.py").result
-    with tempfile.TemporaryDirectory() as folder:
-        out = [] if "--out" in arguments else ["--out", folder]
-        run = rayens("train", *(arguments or ["mnist"]), *out)
-    reference = REFERENCE_IMAGES / keras["images_per_core_second"]
+def main(data: str = "mnist", recipe: str = "standard", seeds: str = "1", *options: str) -> None:
     print(machine())
-    print(
-        f"Keras {keras['version']}, {keras['parameters']:,} parameters: "
-        f"{keras['images_per_core_second']:,.0f} images a core-second"
-    )
-    print(f"Reference cost: {reference:,.0f} core-seconds")
-    print(f"rayens: {run.cpu_seconds:,.0f} core-seconds in {run.seconds:,.0f} s")
-    if test := run.result["test"]:
-        members = ", ".join(str(member["errors"]) for member in test["members"])
-        print(f"Test accuracy: {test['accuracy']:.2%} (the members' errors: {members})")
-    print(f"Cost: 1/{reference / run.cpu_seconds:.0f} of the reference")
+    accuracies, shares = [], []
+    for seed in range(int(seeds)):
+        reference = REFERENCE_IMAGES / keras_rate()
+        with tempfile.TemporaryDirectory() as out:
+            flags = "--recipe", recipe, "--seed", seed, "--device=cpu", "--out", out
+            run = rayens("train", data, *flags, *options)
+        test = run.result["test"]
+        accuracies.append(test["accuracy"])
+        shares.append(run.cpu_seconds / reference)
+        print(
+            f"seed {seed}: {test['accuracy']:.2%}, with members' errors "
+            f"{[member['errors'] for member in test['members']]}; {run.cpu_seconds:,.0f} "
+            f"core-seconds in {run.seconds:,.0f} s, against a reference of {reference:,.0f}"
+        )
+    print(f"{recipe}: {mean(accuracies):.3%} for 1/{1 / mean(shares):.0f} of the reference cost")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(*sys.argv[1:])
