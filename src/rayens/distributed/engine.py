@@ -27,6 +27,7 @@ _PATIENCE = 45  # seconds before saying, or saying again, what a member is waiti
 _TRAIN_SETTINGS = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # how soon a finished member's place is free
     "RAY_TRAIN_METRICS_ENABLED": "0",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # a process a member; rayens resumes by itself
 }
 
 
