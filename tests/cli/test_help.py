@@ -43,3 +43,9 @@ def test_a_preview_shows_the_recipes_own_augmentation(command, idx_folder):
     assert np.array_equal(*cells("--recipe", "jitter", "--set", "augment.jitter=0"))
     original, copy = cells("--recipe", "jitter", "--set=augment.jitter=0", "--set=augment.flip_x=1")
     assert np.abs(copy.astype(int) - original[:, ::-1]).mean() < 5 < np.abs(copy - original).mean()
+
+
+@pytest.mark.parametrize(("flag", "value"), [("--cuda-graphs", True), ("--no-cuda-graphs", False)])
+def test_cuda_graphs_can_be_asked_for_or_refused(flag, value):
+    _, bound, _ = cli.app.parse_args(["train", "mnist", flag], exit_on_error=False)
+    assert bound.kwargs["compute"].cuda_graphs is value

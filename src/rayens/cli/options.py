@@ -23,7 +23,7 @@ TrustCode = Annotated[
 RecipeName = Annotated[str, Parameter(help="A built-in recipe's name, or a TOML file.")]
 Device = Annotated[DeviceName, Parameter(help="auto takes a GPU if there is one.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object, and all else on stderr.")]
-Where = Annotated[Compute, Parameter(name="*", group="Where to train")]
+Where = Annotated[Compute, Parameter(name="*", group="Where to train", negative=None)]
 Changes = Annotated[
     list[str] | None,
     Parameter(name="--set", help="Change any setting: --set augment.rotation=5. Repeatable."),
