@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from rayens import cli
 
 
 def pytest_configure():
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or importing onnxruntime calls outside addresses
     torch.set_num_threads(1)  # Tests' tensors are small, and idle threads spin.
 
 
