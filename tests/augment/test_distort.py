@@ -14,7 +14,7 @@ from rayens.augment.randomness import uniform
 from rayens.recipes import Augment, load_recipe
 
 CPU = torch.device("cpu")
-STILL = dict.fromkeys(["rotation", "zoom", "shear", "shift_x", "shift_y"], 0)
+STILL = dict.fromkeys(["rotation", "zoom", "shear", "shift_x", "shift_y", "cutout"], 0)
 
 
 def keys(count):
@@ -58,7 +58,7 @@ def test_random_numbers_are_uniform_and_unrelated():
 @pytest.mark.parametrize(("outside", "mode"), [("zero", "grid-constant"), ("edge", "nearest")])
 def test_elastic_and_affine_are_one_bilinear_sampling(outside, mode):
     images, _ = patterns(6, shape=(3, 16, 22))
-    augment = Augment(image_size=0, outside=outside)
+    augment = Augment(image_size=0, outside=outside, cutout=0)
     fields = elastic_field(keys(6), torch.full((6,), 40.0), 6, 16, 22).numpy()
     maps = random_maps(keys(6), augment, 1, 16, 22).numpy()
     y, x = np.mgrid[:16, :22]
@@ -121,7 +121,7 @@ def test_no_augmentation_changes_nothing_and_flips_mirror():
 
 def test_cutout_fills_one_patch_of_the_given_size():
     images = np.tile(np.array([0, 200], np.uint8), (2000, 1, 20, 10))
-    patches = (distorted(images, Augment(**STILL, cutout=0.3), 0) == 100).sum(dim=(1, 2, 3))
+    patches = (distorted(images, Augment(**STILL | {"cutout": 0.3}), 0) == 100).sum(dim=(1, 2, 3))
     assert (patches.min(), patches.max()) == (9, 36)  # in a corner, and wholly inside
 
 

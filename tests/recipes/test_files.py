@@ -55,7 +55,7 @@ def test_a_mistake_names_the_file_the_setting_and_what_is_accepted(text, message
 @pytest.mark.parametrize("images", [500, 5000, 60_000, 500_000])
 def test_sets_of_any_size_get_enough_steps(name, images):
     recipe = fit_recipe(load_recipe(name), images, (1, 28, 28))
-    assert 250 <= recipe.epochs * recipe.copies * images / recipe.batch_size <= 10_000
+    assert 250 <= recipe.epochs * recipe.copies * images / recipe.batch_size <= 12_000
 
 
 def test_given_epochs_are_single_passes():

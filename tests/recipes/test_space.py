@@ -49,5 +49,5 @@ def test_a_bad_space_is_refused(text, message):
 
 
 def test_first_guesses_scale_the_augmentation_within_its_range():
-    guesses = first_guesses(load_recipe("fast"), space("augment.rotation = [1, 15]"))
-    assert [each["augment.rotation"] for each in guesses] == pytest.approx([6, 2.4, 1, 15])
+    guesses = first_guesses(load_recipe("fast"), space("augment.rotation = [1, 13]"))
+    assert [each["augment.rotation"] for each in guesses] == pytest.approx([5, 2, 1, 13])

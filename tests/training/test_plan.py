@@ -53,4 +53,4 @@ def test_augmentation_spares_clean_epochs_and_tapers():
         return [epoch.lessons[0].shard.strength for epoch in epochs]
 
     assert strengths(plan("jitter", 300, epochs=3)) == [0, 1, 1]
-    assert strengths(plan("standard", 300, epochs=10, refit=True)) == [1] * 9 + [0.5] * 3
+    assert strengths(plan("standard", 300, epochs=10, refit=True)) == [1] * 6 + [0.5] * 6

@@ -81,21 +81,26 @@ def _parse_layer(text: str) -> Layer:
 def fit_network(network: str, side: int) -> str:
     """Spell out `compact WIDTH` for images whose shorter side is `side`; leave others alone.
 
-    Strided convolutions halve the image until it is 5 to 9 pixels across, and two unpadded ones
-    then take four more off.
+    Each block has a convolution that may halve the image, and an unpadded one. There are at least
+    two blocks, and as many halvings as bring the side below 10. One more convolution ends it.
     """
     match = re.fullmatch(rf"compact ({_WHOLE})", network.lower())
     if not match:
         return network
-    width, halvings = int(match[1]), 0
-    while side > 9:
-        side, halvings = (side + 1) // 2, halvings + 1
+    width, halvings = int(match[1]), ((side - 1) // 9).bit_length()
     blocks = max(halvings, 2)
     convolutions = []
+
+    def add_unpadded(channels: int) -> None:
+        nonlocal side
+        convolutions.append(f"conv {channels}" if side > 3 else f"conv {channels} same")
+        side -= 2 if side > 3 else 0
+
     for block in range(blocks):
-        channels = width * min(2**block, 4)
-        stride = " stride 2" if block >= blocks - halvings else ""
-        size = " size 5" if stride and block == 0 else ""
-        convolutions += [f"conv {channels}{size}{stride} same", f"conv {channels} same"]
-    convolutions += [f"conv {4 * width}"] * 2
+        channels, stride = width * min(2**block, 4), ""
+        if block >= blocks - halvings:
+            stride, side = " stride 2" if block else " size 5 stride 2", (side + 1) // 2
+        convolutions.append(f"conv {channels}{stride} same")
+        add_unpadded(channels)
+    add_unpadded(4 * width)
     return ", ".join([*(f"{each} norm relu" for each in convolutions), "dropout", "dense norm"])

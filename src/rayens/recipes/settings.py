@@ -29,7 +29,7 @@ class Settings(BaseModel):
 class Augment(Settings):
     """How training images are distorted. A range is drawn uniformly, on both sides of zero."""
 
-    elastic_alpha: NonNegative = 40
+    elastic_alpha: NonNegative = 25
     """Strength of the elastic distortion, in pixels."""
     elastic_sigma: Positive = 6
     """Smoothness of the elastic distortion: the width of its Gaussian filter, in pixels."""
@@ -39,21 +39,21 @@ class Augment(Settings):
     image_size: Annotated[int, Field(ge=0)] = 28
     """The image size that α and σ are written for; they are scaled to the data's. 0 takes them as
     they are."""
-    rotation: Annotated[float, Field(ge=0, le=180)] = 12
+    rotation: Annotated[float, Field(ge=0, le=180)] = 10
     """Range of rotation, in degrees."""
-    zoom: BelowOne = 0.12
+    zoom: BelowOne = 0.1
     """Range of zoom, drawn for each axis."""
-    shear: BelowOne = 0.15
+    shear: BelowOne = 0.12
     """Range of shear, in radians."""
-    shift_x: Share = 0.075
+    shift_x: Share = 0.06
     """Range of horizontal shift, as a share of the width."""
-    shift_y: Share = 0.075
+    shift_y: Share = 0.06
     """Range of vertical shift, as a share of the height."""
     flip_x: Share = 0
     """Probability of a left-right mirror image."""
     flip_y: Share = 0
     """Probability of an upside-down mirror image."""
-    cutout: BelowOne = 0
+    cutout: BelowOne = 0.3
     """Side of a patch that is blanked, as a share of the image's."""
     jitter: Share = 0
     """Probability of each jitter: a zeroed row, a zeroed column, a shift and a rotation."""
@@ -63,7 +63,7 @@ class Augment(Settings):
     """What bilinear sampling finds outside the image."""
     clean_epochs: Annotated[int, Field(ge=0)] = 0
     """Number of first epochs that have no augmentation."""
-    taper: Share = 0.15
+    taper: Share = 0.4
     """Share of the last steps that have augmentation at half strength."""
 
 
@@ -132,7 +132,7 @@ class Recipe(Settings):
 
     epochs: Count | Auto = "auto"
     """Number of epochs, not counting the closing stage. `auto` follows `stages` or `passes`."""
-    passes: Positive = 10
+    passes: Positive = 15
     """How often a member sees each image of a set of 60,000. Smaller sets get more passes, and
     larger ones fewer."""
     copies: Count | Auto = "auto"
@@ -145,7 +145,7 @@ class Recipe(Settings):
 
     network: Networks = ("compact 32",)
     """A list of layers, `compact WIDTH`, or `module:Class`. Members take several in turn."""
-    dropout: BelowOne = 0
+    dropout: BelowOne = 0.2
     """Rate of each `dropout` layer that names none."""
     initialisation: Literal["torch", "keras"] = "torch"
     """`keras` has Glorot weights, zero biases, and Keras's batch norm epsilon and decay."""
