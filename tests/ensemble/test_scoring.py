@@ -54,7 +54,7 @@ def test_calibration_error(case):
     found, votes, truth = case
     mean = votes.mean(axis=0)
     right, confidence = LABELS[mean.argmax(axis=1)] == truth, mean.max(axis=1)
-    accuracies, confidences = calibration_curve(right, confidence, n_bins=15)
+    accuracies, confidences = calibration_curve(right, confidence, n_bins=15, strategy="uniform")
     counts, _ = np.histogram(confidence, bins=15, range=(0, 1))
     expected = np.average(abs(accuracies - confidences), weights=counts[counts > 0])
     assert found.calibration_error == pytest.approx(expected, rel=1e-5)
@@ -63,7 +63,9 @@ def test_calibration_error(case):
 def test_results_by_class(case):
     found, votes, truth = case
     said = LABELS[votes.mean(axis=0).argmax(axis=1)]
-    precision, recall, _, images = metrics.precision_recall_fscore_support(truth, said)
+    precision, recall, _, images = metrics.precision_recall_fscore_support(
+        truth, said, average=None
+    )
     assert [(each.label, each.precision, each.recall, each.images) for each in found.classes] == (
         list(zip(LABELS, precision, recall, images, strict=True))
     )

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -11,8 +11,6 @@ from rich.table import Table
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
-
-Result = TypeVar("Result", bound="BaseModel")
 
 
 def console(stderr: bool = False) -> Console:
@@ -35,7 +33,9 @@ def working() -> Iterator[None]:
         yield
 
 
-def show(result: Result, describe: Callable[[Result, Console], None], json: bool) -> None:
+def show[Result: BaseModel](
+    result: Result, describe: Callable[[Result, Console], None], json: bool
+) -> None:
     describe(result, console(stderr=json))
     if json:
         print(result.model_dump_json(indent=2))

@@ -1,5 +1,7 @@
 """Redraw a drawing or a photo of paper in the look of the training images."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -20,7 +22,7 @@ def redraw(picture: Image.Image, look: Look, shape: tuple[int, int, int]) -> NDA
     ink = _lift(colours.mean(axis=0))
     if not ink.any():
         return np.full(shape, look.background, np.uint8)
-    box = ndimage.find_objects((ink > 0).astype(np.uint8))[0]
+    box = cast(tuple[slice, slice], ndimage.find_objects((ink > 0).astype(np.uint8))[0])
     ink, colours = ink[box], colours[:, *box]
 
     frame = look.extent * DETAIL * np.array([height, width])
@@ -36,7 +38,7 @@ def redraw(picture: Image.Image, look: Look, shape: tuple[int, int, int]) -> NDA
         paint = np.stack([_resize(plane, ink.shape) for plane in colours])
         paint[:, ink > 0] = _visible(paint[:, ink > 0], ink[ink > 0], look)
     planes = [_place(ink * (plane - look.background), corner, (height, width)) for plane in paint]
-    return (np.stack(planes) + look.background).round().clip(0, 255).astype(np.uint8)
+    return np.asarray((np.stack(planes) + look.background).round().clip(0, 255), np.uint8)
 
 
 def _lift(grey: Floats) -> Floats:

@@ -31,7 +31,8 @@ def as_texts(values: NDArray[Any]) -> Texts:
     distinct, index = np.unique(
         values.astype(str) if values.dtype.hasobject else values, return_inverse=True
     )
-    return np.array([spell(str(value)) for value in distinct], dtype=str)[index]
+    spelt: Texts = np.array([spell(str(value)) for value in distinct], dtype=str)
+    return spelt[index]
 
 
 def as_labels(values: NDArray[Any], origin: str) -> Texts:

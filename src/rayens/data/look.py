@@ -90,7 +90,7 @@ def _measure(grey: Floats, background: float) -> Figures:
     contrast = np.abs(grey - background)
     peak = contrast.reshape(len(grey), -1).argmax(axis=1)
     level = grey.reshape(len(grey), -1)[np.arange(len(grey)), peak]
-    ink = contrast / np.maximum(np.abs(level - background), 1)[:, None, None]
+    ink = contrast / np.abs(level - background).clip(min=1)[:, None, None]
     ink[ink < EDGE] = 0
     masses, middles, lengths = [], [], []
     for profile in (ink.sum(axis=2), ink.sum(axis=1)):  # [N, H], then [N, W]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +31,8 @@ class ArrayLike(Protocol):
     def __array__(self) -> NDArray[Any]: ...
 
 
-Source: TypeAlias = PathLike | ArrayLike | Split | Sequence[Any]
-Labels: TypeAlias = PathLike | ArrayLike | Sequence[Any]
+type Source = PathLike | ArrayLike | Split | Sequence[Any]
+type Labels = PathLike | ArrayLike | Sequence[Any]
 Reader = Callable[[Layout, Labels | None], Stored]
 
 

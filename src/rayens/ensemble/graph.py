@@ -24,7 +24,7 @@ class _Mean(nn.Module):
         for classifier in classifiers:
             classifier.memory_format = torch.contiguous_format  # ONNX knows no other.
         self.classifiers = nn.ModuleList(classifiers)
-        self.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        self.to(memory_format=torch.contiguous_format)
         self.temperatures = [member.checkpoint.header.temperature for member in ensemble.members]
 
     def forward(self, images: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ class Classifier(nn.Module):
         mean, deviation = torch.tensor([architecture.mean, architecture.deviation])[..., None, None]
         self.register_buffer("mean", mean, persistent=False)
         self.register_buffer("scale", 1 / deviation, persistent=False)
-        self.to(memory_format=self.memory_format)  # type: ignore[call-overload]
+        self.to(memory_format=self.memory_format)
 
     def forward(self, images: Tensor) -> Tensor:
         """uint8 [N, C, H, W] to float32 [N, classes]."""

@@ -3,15 +3,12 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-Item = TypeVar("Item")
 
-
-def in_own_lane(work: Iterator[Item], device: torch.device) -> Iterator[Item]:
+def in_own_lane[Item](work: Iterator[Item], device: torch.device) -> Iterator[Item]:
     """The same items, made on a CUDA stream and from a random state that nothing else uses.
 
     A graph reads its seed from its random state's memory, so members that shared one state would
