@@ -87,7 +87,8 @@ def test_a_stopped_driver_leaves_nothing_and_the_same_command_resumes(
         command.process.kill()
     gate.open()
     command.assert_nothing_left()
-    assert listening() <= ports
+    # A killed process loses its environment, and so its mark, a moment before its sockets.
+    wait_until(lambda: listening() <= ports, "its ports to close", seconds=10)
 
     output = train(engine).finish()
     assert output.count("resumes at 33%") == 2
