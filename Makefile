@@ -11,7 +11,7 @@ install: .venv/installed
 	touch $@
 
 run: install
-	$(BIN)/rayens train mnist-5k --engine ray
+	$(BIN)/rayens train mnist-5k --recipe fast --engine ray
 
 lint: install
 	$(BIN)/ruff check .
