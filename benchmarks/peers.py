@@ -28,7 +28,8 @@ def install_peers() -> None:
         return
     venv.create(PEERS, with_pip=True)
     pip = [PEERS / "bin" / "python", "-m", "pip", "install", "--quiet"]
-    subprocess.run([*pip, "keras==3.16.0", "tensorflow-cpu==2.22.1"], check=True)
+    numpy = "numpy==2.4.6"  # TensorFlow does not import with numpy 2.6.
+    subprocess.run([*pip, "keras==3.16.0", "tensorflow-cpu==2.22.1", numpy], check=True)
     # Apart, so that it runs on the same torch as rayens.
     subprocess.run([*pip, "--no-deps", "-t", PEERS / "extra", "torchensemble==0.2.0"], check=True)
     (PEERS / "installed").touch()
