@@ -1,6 +1,7 @@
 """What can be known of the GPU path without a GPU."""
 
 import sys
+import weakref
 
 import pytest
 import torch
@@ -81,3 +82,13 @@ def test_fp16_with_loss_scaling_learns(monkeypatch):
     assert learner.step.scaler.get_scale() > 1
     *_, last = run_jobs(InProcess(task.examples, torch.device("cpu"), 1), task.jobs)
     assert last.validation_accuracy == 1
+
+
+def test_a_graph_is_freed_with_its_step_and_not_by_a_later_collection():
+    """A collection might come during another member's capture, and spoil it."""
+    network = torch.nn.Linear(4, 3)
+    step = Step(network, load_recipe("standard"), torch.device("cpu"), capture=True)
+    step(torch.ones(2, 4), torch.zeros(2, dtype=torch.int64), 0.1)
+    captured = weakref.ref(step.captured)
+    del step
+    assert captured() is None
