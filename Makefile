@@ -5,8 +5,10 @@ BIN := .venv/bin
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt .python-version
+.venv/pyvenv.cfg: .python-version
 	$(PYTHON) -m venv --clear .venv
+
+.venv/installed: .venv/pyvenv.cfg pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[onnx,dev]'
 	touch $@
 
