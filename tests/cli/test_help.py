@@ -11,12 +11,21 @@ from rayens.recipes import parse_recipe
 COMMANDS = [name for name in cli.app if not name.startswith("-")]
 
 
+def output_and_imports(*words):
+    command = [sys.executable, "-X", "importtime", "-m", "rayens", *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
 def test_help_imports_neither_torch_nor_ray():
-    words = [sys.executable, "-X", "importtime", "-m", "rayens", "--help"]
-    done = subprocess.run(words, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    output, imported = output_and_imports("--help")
     assert imported & {"cyclopts", "torch", "ray", "pandas"} == {"cyclopts"}
-    assert all(name in done.stdout for name in COMMANDS)
+    assert all(name in output for name in COMMANDS)
+
+
+def test_inspect_imports_neither_torch_nor_ray(idx_folder):
+    _, imported = output_and_imports("inspect", idx_folder)
+    assert imported & {"numpy", "torch", "ray"} == {"numpy"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from rayens.data import listing, pairing
 from rayens.data.sources import is_path
 from rayens.errors import InputError
-from rayens.run import Run
 from rayens.storage import Location, PathLike
 
 
@@ -29,6 +28,8 @@ def check_outputs(outputs: Mapping[str, PathLike | None], inputs: Iterable[objec
 
 
 def _defines_a_run(file: Location) -> bool:
+    from rayens.run import Run  # which imports torch, and `inspect` needs none
+
     if file.name in ("run.json", "recipe.toml"):
         return Run(file.parent).exists()
     return file.name.endswith(".safetensors") or (
