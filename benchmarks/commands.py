@@ -2,7 +2,8 @@
 
     .venv/bin/python benchmarks/commands.py MNIST [--job]
 
-`--job` also submits each training to the Ray head that runs on this machine.
+The recipe is light, so that what surrounds the training shows. `--job` also submits each training
+to the Ray head that runs on this machine.
 """
 
 import subprocess
@@ -20,6 +21,12 @@ import rayens
 from rayens.data import read_dataset
 
 BIN, JOB = Path(sys.executable).parent, Path(__file__).parents[1] / "jobs" / "ensemble.py"
+RECIPE = """
+base = "fast"
+network = "compact 8"
+members = 2
+epochs = 1
+"""
 
 
 def data_sets(mnist: str, work: Path) -> Iterator[Path]:
@@ -53,39 +60,51 @@ def seconds(action: Callable[[], object]) -> str:
     return f"{perf_counter() - started:.1f}"
 
 
-def shell(program: str, *words: object) -> str:
+def shell(program: str, *words: object) -> Callable[[], object]:
     command = [BIN / program, *map(str, words)]
-    return seconds(partial(subprocess.run, command, check=True, capture_output=True))
+    return partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
 
 
-def time_commands(data: Path, job: bool) -> None:
-    run = data.with_suffix("")
+def call(way: str, name: str, options: dict[str, object]) -> Callable[[], object]:
+    if way == "API":
+        return partial(getattr(rayens, name), **options)
+    words = []
+    for key, value in options.items():
+        words += [] if key in ("data", "inputs") else [f"--{key}"]
+        words += value if isinstance(value, list) else [value]
+    if way == "job":
+        return shell("ray", "job", "submit", "--", JOB, *words)
+    return shell("rayens", name, *words)
+
+
+def time_commands(data: Path, recipe: Path, job: bool) -> None:
+    run = f"{data}-command/train"
     calls = {
         "inspect": {"data": data},
-        "preview": {"data": data, "out": f"{run}.png"},
-        "train": {"data": data, "recipe": "fast", "members": 2, "out": run},
+        "preview": {"data": data, "out": "preview.png"},
+        "train": {"data": data, "recipe": recipe, "out": "train"},
         "evaluate": {"checkpoints": run},
-        "predict": {"inputs": data, "checkpoints": run, "out": f"{run}.csv"},
-        "export": {"checkpoints": run, "out": f"{run}.onnx"},
+        "predict": {"inputs": data, "checkpoints": run, "out": "predict.csv"},
+        "export": {"checkpoints": run, "out": "export.onnx"},
+        "compare": {"data": data, "recipes": [recipe], "seeds": 2, "out": "compare"},
+        "tune": {"data": data, "recipe": recipe, "trials": 2, "out": "tune"},
     }
     for name, options in calls.items():
-        words = [v if key in ("data", "inputs") else f"--{key}={v}" for key, v in options.items()]
-        times = {"command": shell("rayens", name, *words)}
-        if name == "train":
-            options |= {"out": f"{run}-api"}
-            if job:
-                words[-1] = f"--out={run}-job"
-                times["job"] = shell("ray", "job", "submit", "--", JOB, *words)
-        times["API"] = seconds(partial(getattr(rayens, name), **options))
-        print(data.stem, name, ", ".join(f"{way} {value} s" for way, value in times.items()))
+        times = []
+        for way in ("command", "API", "job")[: 3 if job and name == "train" else 2]:
+            out = {"out": f"{data}-{way}/{options['out']}"} if "out" in options else {}
+            times.append(f"{way} {seconds(call(way, name, options | out))} s")
+        print(data.stem, name, ", ".join(times), flush=True)
 
 
 def main(mnist: str = "mnist", *flags: str) -> None:
     print(machine())
-    print(f"--help: {shell('rayens', '--help')} s")
+    print(f"--help: {seconds(shell('rayens', '--help'))} s")
     with tempfile.TemporaryDirectory() as work:
+        recipe = Path(work, "light.toml")
+        recipe.write_text(RECIPE)
         for data in data_sets(mnist, Path(work)):
-            time_commands(data, "--job" in flags)
+            time_commands(data, recipe, "--job" in flags)
 
 
 if __name__ == "__main__":
