@@ -40,7 +40,7 @@ def test_flags_beat_the_file_which_beats_its_base_and_siblings_stay(tmp_path):
         ("network = 'conv 8, maxpool 2, dense'", "should read `conv WIDTH"),
         ("network = 'lstm 8, dense'", "has no layer `lstm 8`. Layers are conv, pool"),
         ("network = 'conv 8, dense 10'", "should end with `dense`"),
-        ("base = 'slow'", "base = 'slow' should be one of classic, fast"),
+        ("base = 'slow'", "base = 'slow' should be one of best, classic, fast"),
         ("epochs = = 3", "is not TOML"),
     ],
 )
@@ -56,6 +56,14 @@ def test_a_mistake_names_the_file_the_setting_and_what_is_accepted(text, message
 def test_sets_of_any_size_get_enough_steps(name, images):
     recipe = fit_recipe(load_recipe(name), images, (1, 28, 28))
     assert 250 <= recipe.epochs * recipe.copies * images / recipe.batch_size <= 12_000
+
+
+@pytest.mark.parametrize("name", ["fast", "standard", "best", "objects"])
+@pytest.mark.parametrize("shape", [(1, 8, 8), (3, 32, 32), (1, 20, 64)])
+def test_the_modern_recipes_take_images_of_any_shape(name, shape):
+    recipe = load_recipe(name)
+    jobs = tiny_task({"network": recipe.network, "members": 2}, recipe, 20, shape=shape).jobs
+    assert len({job.header.architecture.network for job in jobs}) == len(recipe.network)
 
 
 def test_given_epochs_are_single_passes():
