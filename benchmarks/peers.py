@@ -59,7 +59,10 @@ def seconds_on(cores: list[int], mnist: str) -> float:
     os.sched_setaffinity(0, cores)
     with tempfile.TemporaryDirectory() as out:
         options = "--recipe=fast", "--members=4", "--device=cpu"
-        return rayens("train", mnist, *options, "--out", out).seconds
+        seconds = rayens("train", mnist, *options, "--out", out).seconds
+        loops = Run.at(out).effort().cpu_seconds
+    print(f"{len(cores)} core(s): {seconds:.0f} s; {loops:.0f} core-seconds in the members' loops")
+    return seconds
 
 
 def main(mnist: str = "mnist") -> None:
@@ -74,7 +77,7 @@ def main(mnist: str = "mnist") -> None:
         print(f"{name}: {rate:,.0f}; rayens is {ours / rate:.2f}× as fast")
     cores = sorted(os.sched_getaffinity(0))
     two, one = seconds_on(cores[:2], mnist), seconds_on(cores[:1], mnist)
-    print(f"Four `fast` members: {one:.0f} s on one core, {two:.0f} s on two, {one / two:.2f}×")
+    print(f"Four `fast` members: {one / two:.2f}× as fast on two cores as on one")
 
 
 if __name__ == "__main__":
