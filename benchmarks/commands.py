@@ -90,8 +90,10 @@ def time_commands(data: Path, recipe: Path, job: bool) -> None:
         "tune": {"data": data, "recipe": recipe, "trials": 2, "out": "tune"},
     }
     for name, options in calls.items():
-        times = []
-        for way in ("command", "API", "job")[: 3 if job and name == "train" else 2]:
+        ways, times = ["command", "API"], []
+        if job and name == "train":
+            ways.append("job")
+        for way in ways:
             out = {"out": f"{data}-{way}/{options['out']}"} if "out" in options else {}
             times.append(f"{way} {seconds(call(way, name, options | out))} s")
         print(data.stem, name, ", ".join(times), flush=True)
