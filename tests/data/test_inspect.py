@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -52,3 +55,14 @@ def test_real_tables_hold_the_very_images_of_the_idx_files(shared):
     )
     kaggle = rayens.inspect(shared / "mnist", test=shared / "digit-recognizer/train.csv")
     assert kaggle.test.overlap == {"train": 1000 - 135}
+
+
+def test_inspect_replaces_its_sheet_without_importing_torch(idx_folder, tmp_path):
+    picture = tmp_path / "sheet.png"
+    picture.write_bytes(b"an earlier sheet")
+    script = (
+        "import sys, rayens; sys.modules['torch'] = None\n"
+        "rayens.inspect(sys.argv[1], sheet=sys.argv[2])"
+    )
+    subprocess.run([sys.executable, "-c", script, idx_folder, picture], check=True)
+    assert picture.read_bytes().startswith(b"\x89PNG")

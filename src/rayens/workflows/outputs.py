@@ -28,13 +28,17 @@ def check_outputs(outputs: Mapping[str, PathLike | None], inputs: Iterable[objec
 
 
 def _defines_a_run(file: Location) -> bool:
+    if file.name.endswith(".safetensors"):
+        return True
+    if file.name in ("run.json", "recipe.toml"):
+        return _is_run(file.parent)
+    return file.parent.name == "splits" and _is_run(file.parent.parent)
+
+
+def _is_run(folder: Location) -> bool:
     from rayens.run import Run  # which imports torch, and `inspect` needs none
 
-    if file.name in ("run.json", "recipe.toml"):
-        return Run(file.parent).exists()
-    return file.name.endswith(".safetensors") or (
-        file.parent.name == "splits" and Run(file.parent.parent).exists()
-    )
+    return Run(folder).exists()
 
 
 def _reads(source: Location, target: Location) -> bool:
