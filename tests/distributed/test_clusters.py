@@ -79,9 +79,9 @@ def test_five_members_take_a_declared_gpu_each_or_share(
     assert sorted(Counter(re.findall(r"with GPU (\d)", command.finish())).values()) == sharing
 
 
-def test_a_job_on_the_cluster_files_head_asks_for_gpus_and_waits_for_them(cluster, idx_folder):
+def test_a_job_on_the_cluster_files_head_waits_for_gpus_and_takes_mnist_5k(cluster):
     cluster.head("--num-cpus=2", dashboard=True)
-    job = ["submit", "--", "jobs/ensemble.py", idx_folder, "--epochs", 1, "--members", 1]
+    job = ["submit", "--", "jobs/ensemble.py", "--epochs", 1, "--members", 1]
     refused = cluster.job(*job, "--device", "cuda", "--out", cluster.home / "refused").finish(1)
     assert "asks for 1 CPU and 1 GPU on one node" in refused
 
@@ -92,7 +92,9 @@ def test_a_job_on_the_cluster_files_head_asks_for_gpus_and_waits_for_them(cluste
     cluster.worker("--num-cpus=4", "--num-gpus=1")
     output = command.finish()
     assert "with GPU 0" in output
-    assert f"The run is in {cluster.home}/rayens/runs/patterns-standard\n" in output
+    run = cluster.home / "rayens" / "runs" / "mnist-5k-standard"
+    assert f"The run is in {run}\n" in output
+    assert len((run / "submission.csv").read_text().splitlines()) == 1001
 
 
 def test_a_job_with_a_working_dir_is_stopped_resumed_and_keeps_its_results(
@@ -124,11 +126,3 @@ def test_a_job_with_a_working_dir_is_stopped_resumed_and_keeps_its_results(
         ]
 
     wait_until(lambda: not ours(), "the job's actors to end")
-
-
-def test_a_job_without_data_takes_mnist_5k(cluster):
-    cluster.head("--num-cpus=2", dashboard=True)
-    output = cluster.job("submit", "--", "jobs/ensemble.py", "--epochs", 1, "--members", 1).finish()
-    assert "Starting on Ray" in output
-    submission = cluster.home / "rayens" / "runs" / "mnist-5k-standard" / "submission.csv"
-    assert len(submission.read_text().splitlines()) == 1001
