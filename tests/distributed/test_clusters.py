@@ -91,6 +91,7 @@ def test_a_job_on_the_cluster_files_head_waits_for_gpus_and_takes_mnist_5k(clust
     command.wait_for(lambda: notice in command.output, "its notice")
     cluster.worker("--num-cpus=4", "--num-gpus=1")
     output = command.finish()
+    assert "Starting on Ray" in output
     assert "with GPU 0" in output
     run = cluster.home / "rayens" / "runs" / "mnist-5k-standard"
     assert f"The run is in {run}\n" in output
