@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from rayens.checkpoint import Architecture
 from rayens.errors import InputError
+from rayens.models.winograd import Conv3x3
 from rayens.recipes.network import Layer, parse_layers
 from rayens.schema import Schema
 
@@ -65,7 +66,8 @@ def _build(
     match layer.kind:
         case "conv":
             window = layer.size, layer.stride or 1, layer.size // 2 if layer.same else 0
-            return nn.Conv2d(channels, amount, *window, bias=bias), (amount, *slide(*window))
+            kind = Conv3x3 if window[:2] == (3, 1) else nn.Conv2d
+            return kind(channels, amount, *window, bias=bias), (amount, *slide(*window))
         case "pool":
             window = amount, layer.stride or amount, 0
             return nn.MaxPool2d(*window), (channels, *slide(*window))
