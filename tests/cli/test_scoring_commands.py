@@ -15,8 +15,8 @@ TEST = noise(30, seed=1)
 
 def test_evaluate_repeats_the_score_that_training_gave(command, tiny_run, idx_folder):
     trained = json.loads((tiny_run / "metrics.json").read_text())["test"]
-    for data in ([], ["--data", idx_folder]):
-        outcome = command("evaluate", "--checkpoints", tiny_run, *data, "--json")
+    for data in ([], ["--data", idx_folder], [idx_folder]):
+        outcome = command("evaluate", *data, "--checkpoints", tiny_run, "--json")
         for key in ("images", "errors", "accuracy", "nll", "members"):
             assert outcome.json[key] == trained[key]
         assert f"{trained['accuracy']:.2%}" in outcome.err and "member-1" in outcome.err

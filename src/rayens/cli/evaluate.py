@@ -20,11 +20,11 @@ _NO_SCORE = dict.fromkeys(["images", "errors", "accuracy", "nll", "members"])
 
 
 def evaluate(
-    *,
-    checkpoints: Checkpoints,
     data: Annotated[
         str | None, Parameter(help="Labelled images. By default, the run's own held-out ones.")
     ] = None,
+    *,
+    checkpoints: Checkpoints,
     labels: Labels = None,
     submission: Annotated[
         str | None, Parameter(help="Write the predictions to this CSV file, as a submission.")
