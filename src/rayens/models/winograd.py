@@ -48,11 +48,12 @@ def plan_axis(side: int, padding: int) -> Axis:
         finite = torch.tensor(_POINTS[: points - 1], dtype=torch.float64)
         return torch.cat([finite[:, None] ** torch.arange(count), torch.eye(count)[-1:]])
 
+    there, back = powers(points).inverse().T, powers(step).T
     image = torch.zeros(points, tiles, tiles * step + 2)
     result = torch.zeros(tiles * step, points, tiles)
     for tile, start in enumerate(range(0, length, step)):
-        image[:, tile, start : start + points] = powers(points).inverse().T
-        result[start : start + step, :, tile] = powers(step).T
+        image[:, tile, start : start + points] = there
+        result[start : start + step, :, tile] = back
     image = image[..., padding : padding + side]  # Zeros beyond the edge add nothing.
     return Axis(image.flatten(0, 1), powers(3).float(), result[:length].flatten(1))
 
